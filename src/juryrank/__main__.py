@@ -1,0 +1,3 @@
+from juryrank.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The command line. Each command imports its heavy libraries only when it runs."""
+
+import sys
+import warnings
+
+import typer
+
+from juryrank.errors import JuryError
+from juryrank.terminal import tell
+
+app = typer.Typer(
+    help="Turn a jury of LLM judges into a ranking people can trust.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Tracebacks that show local variables could show an API key.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command, turning a user's mistake into one message."""
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    try:
+        app(prog_name="juryrank")
+    except (JuryError, OSError) as error:
+        tell(f"error: {error}")
+        sys.exit(1)
