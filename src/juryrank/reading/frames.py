@@ -1,0 +1,61 @@
+"""Tables whose columns already have types: Polars, pandas, Arrow and Parquet."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.reading.limits import MAX_ROWS, check_rows
+from juryrank.reading.records import column_of, open_records
+from juryrank.reading.sheet import Sheet, unreadable
+
+
+def open_frame(name: str, table: Any) -> Sheet:
+    if isinstance(table, pl.LazyFrame):
+        return open_lazy(name, table, "a table")
+    if isinstance(table, list | tuple):
+        return open_records(name, table)
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
+        return _open_pandas(name, table)
+    if not isinstance(table, pl.DataFrame | Mapping) and not hasattr(table, "__arrow_c_stream__"):
+        raise JuryError(
+            f"cannot read an object of type {type(table).__name__}. Give a path, a Polars, pandas "
+            "or Arrow table, or a list of dicts"
+        )
+    with unreadable(name, "a table", TypeError, ValueError):
+        frame = table if isinstance(table, pl.DataFrame) else pl.DataFrame(table, strict=False)
+    return Sheet(name, frame.columns, lambda wanted: frame[list(wanted)], "typed")
+
+
+def open_lazy(name: str, table: pl.LazyFrame, kind: str, *, counted: bool = False) -> Sheet:
+    """Open a query. `counted` says that its number of rows is known without running it."""
+
+    def load(wanted: Sequence[str]) -> pl.DataFrame:
+        with unreadable(name, kind):
+            if counted:
+                check_rows(name, table.select(pl.len()).collect().item())
+            return table.select(pl.selectors.by_name(wanted)).head(MAX_ROWS + 1).collect()
+
+    with unreadable(name, kind):
+        return Sheet(name, table.collect_schema().names(), load, "typed")
+
+
+def _open_pandas(name: str, table: Any) -> Sheet:
+    if any(level is not None and level not in table.columns for level in table.index.names):
+        table = table.reset_index(allow_duplicates=True)
+    headers = [str(header) for header in table.columns]
+
+    def load(wanted: Sequence[str]) -> pl.DataFrame:
+        positions = [headers.index(header) for header in wanted]
+        return pl.DataFrame({str(at): _from_pandas(table.iloc[:, at]) for at in positions})
+
+    return Sheet(name, headers, load, "typed")
+
+
+def _from_pandas(cells: Any) -> pl.Series:
+    try:
+        return pl.Series(pl.from_pandas(cells))
+    except (ImportError, OverflowError, TypeError, ValueError, pl.exceptions.PolarsError):
+        # Polars needs PyArrow for text, and takes no column of mixed types.
+        return column_of(cells.astype(object).where(cells.notna(), None).tolist())

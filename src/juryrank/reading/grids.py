@@ -1,0 +1,133 @@
+"""Files of rows and cells: delimited text and workbooks."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.reading import limits
+from juryrank.reading.headers import Columns, quote
+from juryrank.reading.sheet import NotATableError, Sheet, unreadable
+
+_HEADER_ROWS = 50  # how far down a title and notes may push the header
+_HEADER_CHARACTERS = 2**17  # the csv module's own limit for one cell
+_OVERFLOW = "overflow"
+
+
+def _fitness(row: Sequence[str], columns: Columns) -> tuple[int, int]:
+    """The header is the first of the rows that name the most columns."""
+    return (columns.recognised(row) if len(row) > 1 else 0), len(row)
+
+
+def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        lines = list(islice(io.StringIO(file.read(_HEADER_CHARACTERS), newline=""), _HEADER_ROWS))
+    with unreadable(name, "a table", csv.Error):
+        readings = [
+            (next(reader := csv.reader(lines[at:], delimiter=separator, skipinitialspace=True)),
+             separator, at + reader.line_num)
+            for at in range(len(lines))
+            for separator in ",;\t|"
+        ]  # fmt: skip
+    headers, separator, skipped = max(readings, key=lambda found: _fitness(found[0], columns))
+    cells = pl.scan_csv(
+        path,
+        has_header=False,
+        skip_lines=skipped,
+        separator=separator,
+        eol_char="\r" if lines[skipped - 1].endswith("\r") else "\n",
+        # Polars skips unused columns unchecked, so a spare one catches rows that run over.
+        schema=dict.fromkeys([*map(str, range(len(headers))), _OVERFLOW], pl.String),
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        n_rows=limits.MAX_ROWS + 1,
+        glob=False,
+    )
+
+    def load(wanted: Sequence[str]) -> pl.DataFrame:
+        try:
+            frame = cells.select(*_positions(headers, wanted), _OVERFLOW).collect()
+        except pl.exceptions.PolarsError as error:
+            raise _explain(name, path, error) from error
+        spare = frame[_OVERFLOW]
+        if spare.null_count() < len(spare) and (over := spare.str.contains(r"\S")).any():
+            first = over.arg_true()[0]
+            raise JuryError(
+                f"{name}, row {skipped + 1 + first}: {quote(spare[first])} stands beyond the "
+                f"header's {len(headers)} columns. A cell that holds {separator!r} needs quotes"
+            )
+        return frame.drop(_OVERFLOW)
+
+    return Sheet(name, headers, load, "cells", skipped + 1, separator)
+
+
+def _positions(headers: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    return [str(headers.index(header)) for header in wanted]
+
+
+def _explain(name: str, path: Path, error: Exception) -> JuryError:
+    """Find the line that Polars refused, which it does not name."""
+    opened = None
+    for number, line in enumerate(numbered_lines(name, path), 1):
+        if line.count('"') % 2:
+            opened = None if opened and not line.partition('"')[0].strip() == "" else number
+    cause = str(error).partition("\n")[0][:200]
+    if opened:
+        return JuryError(
+            f"{name}, line {opened}: a quotation mark is not closed. A cell that holds one must be "
+            "in quotes, with the mark doubled"
+        )
+    return JuryError(f"{name}: cannot be read as CSV; check its quotation marks ({cause})")
+
+
+def numbered_lines(name: str, path: Path) -> Iterator[str]:
+    """Yield the lines of a file, and refuse the first that is not UTF-8."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield line.decode("utf-8-sig")
+            except UnicodeDecodeError as error:
+                raise JuryError(
+                    f"{name}, line {number}: the byte 0x{error.object[error.start]:02x} is not "
+                    "UTF-8. Save the file as UTF-8, or name its encoding, as in --encoding cp1252"
+                ) from error
+
+
+def open_workbook(name: str, path: Path, columns: Columns) -> list[Sheet]:
+    """Open each visible sheet that has any cells."""
+    import zipfile
+
+    import fastexcel
+
+    with unreadable(name, "a workbook", fastexcel.FastExcelError, zipfile.BadZipFile):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            limits.check_bytes(name, size, limits.MAX_UNPACKED_BYTES, "an unpacked workbook")
+        book = fastexcel.read_excel(path.read_bytes())
+        tabs = [
+            book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+            for title in book.sheet_names
+        ]
+        grids = {
+            tab.name: tab.to_polars() for tab in tabs if tab.width and tab.visible == "visible"
+        }
+    if not grids:
+        raise NotATableError(f"{name}: the workbook is empty")
+    return [
+        _open_grid(f"{name}[{title}]" if len(grids) > 1 else name, grid, columns)
+        for title, grid in grids.items()
+    ]
+
+
+def _open_grid(name: str, grid: pl.DataFrame, columns: Columns) -> Sheet:
+    rows = grid.head(_HEADER_ROWS).fill_null("").rows()
+    at = max(range(len(rows)), key=lambda at: _fitness(list(filter(None, rows[at])), columns))
+    body = grid.slice(at + 1)
+    body.columns = [str(position) for position in range(grid.width)]
+    return Sheet(name, rows[at], lambda wanted: body[_positions(rows[at], wanted)], "cells", at + 2)

@@ -1,0 +1,81 @@
+"""Which of a user's columns is which of ours."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from juryrank.errors import JuryError
+from juryrank.reading.sheet import Sheet
+
+Fields = Mapping[str, Sequence[str]]  # our name for a column, and the headers that it goes by
+
+
+def plain(text: str) -> str:
+    """Reduce a header or a word to what matters: `Model A`, `modelA` and `model_a` are one."""
+    return re.sub(r"[\s_\-.:()\[\]\"'*#\ufeff\u200b]+", "", text).casefold()
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Quote some names for a message."""
+    quoted = [quote(name) for name in names]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def quote(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class Columns:
+    """Finds columns by their usual headers, or by those that the user has mapped to our names."""
+
+    def __init__(self, known: Iterable[Fields], mapping: Mapping[str, str] | None) -> None:
+        spellings = [(ours, theirs) for fields in known for ours, theirs in fields.items()]
+        self.mapping = dict(mapping or {})
+        self._mapped = {plain(theirs) for theirs in self.mapping.values()}
+        self._usual = {plain(name) for _, theirs in spellings for name in theirs}
+        self._unseen = dict(self.mapping)
+        choices = list(dict.fromkeys(ours for ours, _ in spellings if not ours.startswith("_")))
+        for ours, theirs in self.mapping.items():
+            if ours not in choices:
+                raise JuryError(
+                    f"cannot map {ours}={theirs}: our name comes first, and is one of "
+                    + ", ".join(choices)
+                )
+
+    def recognised(self, row: Iterable[str]) -> int:
+        """Count the cells of a row that could be headers."""
+        return len({plain(cell) for cell in row} & (self._usual | self._mapped))
+
+    def find(self, sheet: Sheet, fields: Fields) -> dict[str, str]:
+        """Return the header of each field that the sheet has."""
+        present: dict[str, list[str]] = {}
+        for header in sheet.headers:
+            present.setdefault(plain(header), []).append(header)
+        found = {}
+        for ours, usual in fields.items():
+            wanted = [name for name in usual if plain(name) not in self._mapped]
+            if ours in self.mapping:
+                wanted.insert(0, self.mapping[ours])
+            name = next((name for name in wanted if plain(name) in present), None)
+            if name is None:
+                continue
+            headers = present[plain(name)]
+            if name == self.mapping.get(ours):
+                self._unseen.pop(ours, None)
+                headers = [header for header in headers if header == name] or headers
+            if len(headers) > 1:
+                raise JuryError(
+                    f"{sheet.name}: more than one column could be {ours!r}: {listed(headers)}. "
+                    "Rename or remove all but one"
+                )
+            found[ours] = headers[0]
+        return found
+
+    def check_mapping(self, sheet: Sheet) -> None:
+        """Refuse a mapping that no source so far has had a use for."""
+        for ours, theirs in self._unseen.items():
+            raise JuryError(
+                f"{sheet.name}: there is no column {theirs!r} to use as {ours!r}. "
+                f"Its columns are {listed(sheet.headers)}"
+            )

@@ -1,0 +1,124 @@
+"""Any number of sources, read as one jury."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+import polars as pl
+
+from juryrank.errors import JuryError, JuryWarning
+from juryrank.judgements import DEFAULT_NAMES, NAME_COLUMNS, Judgements
+from juryrank.reading import account
+from juryrank.reading.formats import Format, adapt, known_columns
+from juryrank.reading.headers import listed
+from juryrank.reading.limits import check_rows
+from juryrank.reading.pairing import compare
+from juryrank.reading.pairs import finish_pairs
+from juryrank.reading.sheet import Sheet
+from juryrank.reading.sources import Source, Walk
+from juryrank.reading.table import Table
+
+_COLUMNS = (*NAME_COLUMNS, "p", "count", "len_a", "len_b", "wording", "rated")
+_WHERE_ABSENT = {"count": 1.0, "rated": False}
+
+
+def read(
+    *sources: Source, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Judgements:
+    """Read and check verdicts or ratings.
+
+    Args:
+        sources: Paths, folders, run stores, `-` for standard input, Polars, pandas or Arrow
+            tables, lists of dicts, or lists of these. They are read as one jury.
+        columns: Our name for a column and its header in the sources, as in `{"a": "left"}`.
+        encoding: That of text files which are not in UTF-8, such as `cp1252`.
+
+    Raises:
+        JuryError: With the file, row and cause, if anything would have to be guessed.
+    """
+    known = known_columns(columns)
+
+    def convert(sheet: Sheet) -> tuple[Format, Table]:
+        format, table = adapt(sheet, known)
+        if "p" in table:
+            finish_pairs(table)
+        check_rows("the sources", table.rows + sum(earlier.rows for _, earlier in walk.converted))
+        return format, table
+
+    walk: Walk[tuple[Format, Table]] = Walk(convert, known, encoding, verdicts_only=True)
+    walk.run(sources[0] if len(sources) == 1 else list(sources))
+    if not walk.converted and len(walk.ready) == 1:
+        return walk.ready[0]
+    if not walk.converted and not walk.ready:
+        raise JuryError("there is nothing to read: no source was given, or the list is empty")
+    tables = [table for _, table in walk.converted]
+    notes = account.what_was_read(walk.converted)
+    notes += _name_missing_groups(tables, alone=len(tables) + len(walk.ready) == 1)
+    frames = [table.frame for table in tables if "p" in table]
+    if ratings := [table.frame for table in tables if "p" not in table]:
+        rated = pl.concat(frame.select(*DEFAULT_NAMES, "item", "score") for frame in ratings)
+        pairs, made = compare(rated)
+        frames.append(pairs)
+        notes += made
+    losses = account.what_was_left_out(tables, walk.passed_over)
+    verdicts = _stacked(frames + [ready.table for ready in walk.ready])
+    if verdicts.is_empty():
+        raise JuryError(" ".join(["no comparison is left to rank.", *notes, *losses]))
+    for loss in losses:
+        warnings.warn(loss, JuryWarning, stacklevel=2)
+    return Judgements(
+        verdicts,
+        _failures(tables, walk.ready),
+        (*(note for ready in walk.ready for note in ready.notes), *notes, *losses),
+        tuple(store for ready in walk.ready for store in ready.stores),
+    )
+
+
+def _name_missing_groups(tables: Sequence[Table], alone: bool) -> list[str]:
+    """Give absent columns their default. Among several sources, a nameless judge is its file."""
+    nameless = [table for table in tables if "judge" not in table and not alone]
+    judges = dict(zip(nameless, _short_names([t.sheet.name for t in nameless]), strict=True))
+    for table in tables:
+        names = DEFAULT_NAMES | ({"judge": judges[table]} if table in judges else {})
+        absent = {column: pl.lit(name) for column, name in names.items() if column not in table}
+        table.assign(**absent)
+        table.failed = [rows.with_columns(**absent) for rows in table.failed]
+    if not judges:
+        return []
+    return [f"Each source without a judge column is one judge: {listed(judges.values())}."]
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """Name files by their stems or, where those repeat, by their folders or whole paths."""
+    paths = [PurePath(name.removesuffix(".gz")) for name in names]
+    stems = [
+        path.name.rpartition("[")[2][:-1] if path.name.endswith("]") else path.stem
+        for path in paths
+    ]
+    for short in (stems, [path.parent.name for path in paths]):
+        if all(short) and len(set(short)) == len(names):
+            return short
+    return list(names)
+
+
+def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    frames = [frame[[name for name in _COLUMNS if name in frame.columns]] for frame in frames]
+    if len(frames) == 1:
+        return frames[0]
+    stacked = pl.concat(frames, how="diagonal_relaxed")
+    return stacked.select(
+        pl.col(name).fill_null(_WHERE_ABSENT[name]) if name in _WHERE_ABSENT else name
+        for name in _COLUMNS
+        if name in stacked.columns
+    )
+
+
+def _failures(tables: Sequence[Table], ready: Sequence[Judgements]) -> pl.DataFrame:
+    counts = [Judgements(pl.DataFrame()).failures, *(one.failures for one in ready)]
+    for table in tables:
+        counts += [
+            rows.select("judge", "aspect", count=pl.lit(1, pl.Int64)) for rows in table.failed
+        ]
+    if len(counts) == 1:
+        return counts[0]
+    return pl.concat(counts).group_by("judge", "aspect").sum().sort("judge", "aspect")

@@ -1,0 +1,90 @@
+"""Pointwise ratings turned into comparisons, at a cost that is linear in the number of items."""
+
+import polars as pl
+
+from juryrank.reading.limits import check_rows
+
+ANCHORS = 24
+ALL_PAIRS_BUDGET = 500_000  # up to this many pairs in all, the exact answer is cheap
+_LINEAR_RANGE = 5.0  # in units of a judge's scale
+_PANEL = ("context", "aspect", "judge")
+_ITEM = ("context", "aspect", "item")
+
+
+def compare(ratings: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Return the comparisons that ratings imply, and notes on how they were made."""
+    # Sorted, so that no sum depends on the order of the rows.
+    merged = (
+        ratings.sort(*_PANEL, "item", "score")
+        .group_by(*_PANEL, "item", maintain_order=True)
+        .agg(pl.col("score").mean())
+        .with_columns(panel=pl.struct(_PANEL).rle_id())
+        .with_columns(size=pl.len().over("panel").cast(pl.Int64))
+        .with_row_index("position")
+    )
+    placed = _with_anchors(_standardised(merged))
+    notes = []
+    if repeats := ratings.height - merged.height:
+        notes.append(f"Averaged {repeats:,} repeated ratings of an item by the same judge.")
+    if alone := int((merged["size"] == 1).sum()):
+        notes.append(f"Left out {alone:,} ratings: the judge rated nothing else in that context.")
+    pairs = _pairs(placed)
+    design = "" if placed["anchor"].all() else f" (in large contexts, with {ANCHORS} anchor items)"
+    notes.append(f"Turned {merged.height:,} ratings into {pairs.height:,} comparisons{design}.")
+    return pairs, notes
+
+
+def _standardised(ratings: pl.DataFrame) -> pl.DataFrame:
+    """Put every judge's ratings in units of how far that judge sets items apart in a context."""
+    offset, distance, z = pl.col("offset"), pl.col("offset").abs(), pl.col("z")
+    apart = distance.filter(distance > 0)
+    scale = apart.clip(upper_bound=3 * apart.median()).mean().over("judge", "aspect")
+    # Far out, distances count by their logarithm: outliers keep their order, and p stays inside
+    # 0 to 1.
+    beyond = (z.abs() - _LINEAR_RANGE).clip(lower_bound=0)
+    return (
+        ratings.with_columns(offset=pl.col("score") - pl.col("score").median().over("panel"))
+        .with_columns(z=(offset / scale).fill_null(0).fill_nan(0))
+        .with_columns(z=z.clip(-_LINEAR_RANGE, _LINEAR_RANGE) + z.sign() * beyond.log1p())
+    )
+
+
+def _with_anchors(ratings: pl.DataFrame) -> pl.DataFrame:
+    """Mark the items that each judge compares with all others.
+
+    In a large context the consensus order is cut into equal bands, and a judge's anchors are the
+    items, of those that it rated, nearest the middle of each band.
+    """
+    small = pl.col("size") <= 2 * ANCHORS
+    if (ratings["size"] - 1).sum() <= 2 * ALL_PAIRS_BUDGET or ratings.select(small.all()).item():
+        return ratings.with_columns(anchor=True)
+    place = pl.int_range(pl.len()).over("context", "aspect") + 0.5
+    consensus = (
+        ratings.group_by(_ITEM)
+        .agg(pl.col("z").mean().round(9))
+        .sort("z", "item")
+        .select(*_ITEM, place=ANCHORS * place / pl.len().over("context", "aspect"))
+        .with_columns(band=pl.col("place").floor(), off_middle=(pl.col("place") % 1 - 0.5).abs())
+    )
+    nearest = pl.col("off_middle").rank("ordinal").over("panel", "band") == 1
+    return ratings.join(consensus, on=_ITEM, maintain_order="left").with_columns(
+        anchor=small | nearest
+    )
+
+
+def _pairs(ratings: pl.DataFrame) -> pl.DataFrame:
+    anchors = ratings.filter("anchor").select("panel", other="position")
+    check_rows("the ratings", int((ratings.filter("anchor")["size"] - 1).sum()) // 2)
+    own, other = pl.col("position"), pl.col("other")
+    first, second = (
+        ratings.lazy()
+        .select("panel", "position", "anchor")
+        .join(anchors.lazy(), on="panel", maintain_order="left_right")
+        .filter(~pl.col("anchor") | (own < other))
+        .select(first=pl.min_horizontal(own, other), second=pl.max_horizontal(own, other))
+        .collect()
+    )
+    margin = ratings["z"].gather(first) - ratings["z"].gather(second)
+    return ratings.select(
+        pl.col(_PANEL).gather(first), a=pl.col("item").gather(first)
+    ).with_columns(b=ratings["item"].gather(second), p=1 / (1 + (-margin).exp()), rated=True)

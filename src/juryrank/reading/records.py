@@ -1,0 +1,128 @@
+"""Records with named fields: JSON, JSON Lines and lists of dicts."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.reading import limits
+from juryrank.reading.grids import numbered_lines
+from juryrank.reading.native import GAMES
+from juryrank.reading.sheet import NotATableError, Sheet
+
+Record = Mapping[Any, Any]
+_SAMPLE = 1_000
+
+
+def open_json(name: str, path: Path) -> Sheet:
+    """Open JSON Lines, or one document, whichever the file holds."""
+    first_lines = list(islice(filter(str.strip, numbered_lines(name, path)), 2))
+    if len(first_lines) == 2 and first_lines[0].strip()[0] + first_lines[0].strip()[-1] == "{}":
+        return _open_lines(name, path)
+    limits.check_bytes(name, path.stat().st_size, limits.MAX_DOCUMENT_BYTES, "one JSON document")
+    document = _parse(name, "".join(numbered_lines(name, path)), 1)
+    return open_records(name, _records_of(document), "json")
+
+
+def open_records(name: str, records: Sequence[Any], medium: Any = "typed") -> Sheet:
+    for number, record in enumerate(records, 1):
+        _check_record(name, record, number)
+    if not records:
+        raise NotATableError(f"{name}: there are no records")
+    return Sheet(name, _fields(records), lambda wanted: _columns(records, wanted), medium)
+
+
+def column_of(values: Sequence[Any]) -> pl.Series:
+    """Make a column of Python's values. Mixed types become text, so that 7 and "007" stay apart."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {float}:
+        return pl.Series(values, dtype=pl.Float64)
+    if kinds <= {str}:
+        return pl.Series(values, dtype=pl.String)
+    return pl.Series([_text(value) for value in values], dtype=pl.String)
+
+
+def _text(value: Any) -> str | None:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return None if value is None or value != value else str(value)
+
+
+def _open_lines(name: str, path: Path) -> Sheet:
+    sample = list(islice(_line_records(name, path), _SAMPLE))
+
+    def load(wanted: Sequence[str]) -> pl.DataFrame:
+        if len(sample) < _SAMPLE:
+            return _columns(sample, wanted)
+        schema = {field: _dtype(field, sample) for field in wanted}
+        try:
+            with path.open("rb") as file:
+                return pl.read_ndjson(file, schema=schema, n_rows=limits.MAX_ROWS + 1)
+        except pl.exceptions.PolarsError:
+            # Python's parser is slower, but names the faulty line, and takes the NaN it writes.
+            return _columns(_line_records(name, path), wanted)
+
+    return Sheet(name, _fields(sample), load, "json")
+
+
+def _dtype(field: str, sample: Sequence[Record]) -> pl.DataType:
+    if field == "games":
+        return GAMES  # leaves the judges' long replies unread
+    floats = all(isinstance(record.get(field), float) for record in sample)
+    return pl.Float64() if floats else pl.String()
+
+
+def _line_records(name: str, path: Path) -> Iterator[Record]:
+    for number, line in enumerate(numbered_lines(name, path), 1):
+        if line.strip():
+            yield _check_record(name, _parse(name, line.rstrip(), number), number)
+
+
+def _parse(name: str, text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        where = f"line {first_line + error.lineno - 1}, character {error.colno}"
+        raise JuryError(f"{name}, {where}: not valid JSON: {error.msg}") from error
+    except (RecursionError, ValueError) as error:
+        raise JuryError(f"{name}, line {first_line}: cannot be read as JSON: {error}") from error
+
+
+def _check_record(name: str, record: Any, number: int) -> Record:
+    if not isinstance(record, dict | Mapping):
+        raise NotATableError(f"{name}, row {number}: not a record with named fields")
+    return record
+
+
+def _records_of(document: Any) -> Sequence[Any]:
+    """Find the records: a list of them, perhaps under a key, or columns as pandas writes them."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    if values and all(isinstance(value, dict) for value in values):
+        return [{key: cells.get(row) for key, cells in document.items()} for row in values[0]]
+    lists = [value for value in values if isinstance(value, list)]
+    tables = [value for value in lists if value and isinstance(value[0], dict)]
+    if len(tables) == 1 and "games" not in document:
+        return tables[0]
+    if len(lists) == len(values) and len(set(map(len, lists))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
+    return [document]
+
+
+def _fields(records: Iterable[Record]) -> list[str]:
+    return [key for key in {key: None for row in records for key in row} if isinstance(key, str)]
+
+
+def _columns(records: Iterable[Record], wanted: Sequence[str]) -> pl.DataFrame:
+    columns = zip(*(tuple(map(record.get, wanted)) for record in records), strict=True)
+    try:
+        return pl.DataFrame({str(at): column_of(cells) for at, cells in enumerate(columns)})
+    except UnicodeEncodeError as error:
+        raise JuryError(f"the text {error.object[:60]!a} holds half of a character") from error

@@ -1,0 +1,47 @@
+"""A table that has been opened, but whose cells have not been read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from juryrank.errors import JuryError
+
+
+class NotATableError(JuryError):
+    """The source holds something else than what is wanted. Within a folder, it is passed over."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The header of one table, and the means to load only the columns that are needed.
+
+    Attributes:
+        name: What messages call it.
+        load: Reads the columns with the given headers, in that order.
+        medium: "cells" for CSV and workbooks, "json", or "typed" for Parquet and frames.
+        first_row: The number that its user would give the first row of data.
+        separator: What parts the cells, in a CSV file.
+    """
+
+    name: str
+    headers: Sequence[str]
+    load: Callable[[Sequence[str]], pl.DataFrame]
+    medium: Literal["cells", "json", "typed"]
+    first_row: int = 1
+    separator: str = ""
+
+
+@contextmanager
+def unreadable(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Report a library's refusal of a file as the user's message."""
+    caught = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors)
+    try:
+        yield
+    except JuryError:
+        raise
+    except caught as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise JuryError(f"{name}: cannot be read as {kind}: {cause}") from error

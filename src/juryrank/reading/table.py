@@ -1,0 +1,100 @@
+"""The loaded columns of one sheet, and the account of what was done to them."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.reading.headers import listed, quote
+from juryrank.reading.limits import check_rows
+from juryrank.reading.sheet import Sheet
+
+ROW = "_row"
+
+
+class Table:
+    """Columns under our names, whose rows remember where they came from.
+
+    Attributes:
+        headers: The user's header for each of our columns.
+        rows: How many rows the sheet has, not counting empty ones.
+        distinct: The distinct values of the name columns, where they have been needed.
+        left_out: How many rows were left out, by reason.
+        failed: The rows that were left out because the judge gave no verdict.
+    """
+
+    def __init__(self, sheet: Sheet, headers: Mapping[str, str]) -> None:
+        self.sheet = sheet
+        self.headers = dict(headers)
+        wanted = list(dict.fromkeys(headers.values()))
+        if repeated := [header for header in wanted if sheet.headers.count(header) > 1]:
+            raise JuryError(f"{sheet.name}: more than one column is called {listed(repeated)}")
+        loaded = dict(zip(wanted, sheet.load(wanted), strict=True))
+        self.frame = pl.DataFrame({ours: loaded[theirs] for ours, theirs in headers.items()})
+        check_rows(sheet.name, self.frame.height)
+        self.frame = self.frame.with_row_index(ROW, sheet.first_row)
+        self._drop_empty_rows()
+        self.rows = self.frame.height
+        self.distinct: dict[str, pl.Series] = {}
+        self.left_out: Counter[str] = Counter()
+        self.failed: list[pl.DataFrame] = []
+        self.notes: list[str] = []
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def __getitem__(self, column: str) -> pl.Series:
+        return self.frame[column]
+
+    def assign(self, **columns: pl.Expr | pl.Series) -> None:
+        self.frame = self.frame.with_columns(**columns)
+
+    def refuse(self, faulty: pl.Series, column: str, cause: str) -> None:
+        """Raise at the first faulty row, if any. `{}` in the cause stands for its value."""
+        if not faulty.any():
+            return
+        first = faulty.arg_true()[0]
+        header = quote(self.headers.get(column, column))
+        cause = cause.replace("{}", quote(self[column].slice(first, 1).to_list()[0]))
+        others = int(faulty.sum()) - 1
+        more = f" ({counted(others, 'more row')} like it)" if others else ""
+        raise JuryError(
+            f"{self.sheet.name}, row {self[ROW][first]}, column {header}: {cause}{more}"
+        )
+
+    def leave_out(self, unwanted: pl.Series, reason: str) -> None:
+        if unwanted.any():
+            self.left_out[reason] += int(unwanted.sum())
+            self.frame = self.frame.filter(~unwanted.fill_null(False))
+
+    def leave_out_failures(self, failed: pl.Series) -> None:
+        if failed.any():
+            self.failed.append(self.frame.select(ROW, "^(judge|aspect)$").filter(failed))
+            self.leave_out(failed, "the judge gave no verdict")
+
+    def _drop_empty_rows(self) -> None:
+        """Drop the rows that have nothing in any column that is used."""
+        if not all(may_be_blank(self[column]) for column in reversed(self.headers)):
+            return
+        empty = pl.all_horizontal(is_blank(self[column]) for column in self.headers)
+        self.frame = self.frame.filter(~empty)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def may_be_blank(cells: pl.Series) -> bool:
+    """Say in one quick pass whether `is_blank` is worth its cost."""
+    if cells.has_nulls():
+        return True
+    if cells.dtype == pl.String:
+        return not str(cells.min())[:1].strip()  # white space sorts before all that prints
+    return cells.dtype.is_float() and bool(cells.is_nan().any())
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return (cells.str.strip_chars() == "").fill_null(True)
+    return cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
