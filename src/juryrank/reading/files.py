@@ -18,10 +18,8 @@ from juryrank.reading.sheet import NotATableError, Sheet, unreadable
 
 STANDARD_INPUT = Path("-")
 _DELIMITED = {".csv", ".tsv"}
-_STORES = {".db", ".sqlite", ".sqlite3"}
-SUFFIXES = (
-    _DELIMITED | _STORES | {".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
-)
+_JSON = {".json", ".jsonl", ".ndjson"}
+SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx", ".xls", ".ods", ".db", ".sqlite", ".sqlite3"}
 
 
 def suffix_of(path: Path) -> str:
@@ -57,9 +55,9 @@ def open_file(
     start = _start(path).removeprefix(codecs.BOM_UTF8).strip()
     if not start:
         raise NotATableError(f"{name}: the file is empty")
-    if b"\0" in start:
+    if b"\0" in start.partition(b"\n")[0]:
         raise NotATableError(f"{name}: not CSV, JSON, Parquet or a workbook, but binary data")
-    if start.startswith((b"{", b"[")) and suffix not in _DELIMITED:
+    if suffix in _JSON or (start.startswith((b"{", b"[")) and suffix not in _DELIMITED):
         return [open_json(name, path)]
     return [open_delimited(name, path, columns)]
 

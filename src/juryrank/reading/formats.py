@@ -171,8 +171,9 @@ def _recognise(sheet: Sheet, columns: Columns) -> tuple[Format, dict[str, str]]:
         "'p' or 'winner'" if name == "p" else repr(nearest.fields[name][0]) for name in names
     )
     columns.check_mapping(sheet)
+    fault = f"no column {wanted}, which {nearest.name} need"
     raise NotATableError(
-        f"{sheet.name}: no column {wanted}, which {nearest.name} need. "
+        f"{sheet.name}: {fault if len(missing) < len(nearest.needs) else 'no verdicts or ratings'}. "
         f"Its columns are {listed(sheet.headers)}. Verdicts have a, b and p or winner, and ratings "
         "have item and score; map other headers to these, as in --column a=HEADER"
     )

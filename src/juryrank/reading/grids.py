@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import polars as pl
 from juryrank.errors import JuryError
 from juryrank.reading import limits
 from juryrank.reading.headers import Columns, quote
-from juryrank.reading.sheet import NotATableError, Sheet, unreadable
+from juryrank.reading.sheet import NotATableError, Sheet, first_line, unreadable
 
 _HEADER_ROWS = 50  # how far down a title and notes may push the header
 _HEADER_CHARACTERS = 2**17  # the csv module's own limit for one cell
@@ -53,7 +54,7 @@ def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
         try:
             frame = cells.select(*_positions(headers, wanted), _OVERFLOW).collect()
         except pl.exceptions.PolarsError as error:
-            raise _explain(name, path, error) from error
+            raise _explain(name, path, separator, error) from error
         spare = frame[_OVERFLOW]
         if spare.null_count() < len(spare) and (over := spare.str.contains(r"\S")).any():
             first = over.arg_true()[0]
@@ -70,27 +71,29 @@ def _positions(headers: Sequence[str], wanted: Sequence[str]) -> list[str]:
     return [str(headers.index(header)) for header in wanted]
 
 
-def _explain(name: str, path: Path, error: Exception) -> JuryError:
+def _explain(name: str, path: Path, separator: str, error: Exception) -> JuryError:
     """Find the line that Polars refused, which it does not name."""
-    opened = None
-    for number, line in enumerate(numbered_lines(name, path), 1):
-        if line.count('"') % 2:
-            opened = None if opened and not line.partition('"')[0].strip() == "" else number
-    cause = str(error).partition("\n")[0][:200]
-    if opened:
-        return JuryError(
-            f"{name}, line {opened}: a quotation mark is not closed. A cell that holds one must be "
-            "in quotes, with the mark doubled"
-        )
-    return JuryError(f"{name}: cannot be read as CSV; check its quotation marks ({cause})")
+    record: list[str] = []
+    lines = (record.append(line) or line for line in numbered_lines(name, path))
+    rows = csv.reader(lines, delimiter=separator, strict=True)
+    with suppress(csv.Error):
+        while next(rows, None) is not None and "".join(record).count('"') % 2 == 0:
+            record.clear()
+    if '"' not in "".join(record):
+        return JuryError(f"{name}: cannot be read as CSV: {first_line(error)}")
+    return JuryError(
+        f"{name}, line {rows.line_num - len(record) + 1}: a quotation mark is out of place. "
+        "A cell that holds one must be in quotes, with the mark doubled"
+    )
 
 
 def numbered_lines(name: str, path: Path) -> Iterator[str]:
     """Yield the lines of a file, and refuse the first that is not UTF-8."""
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        lines = (line for block in file for line in block.splitlines(keepends=True))
+        for number, line in enumerate(lines, 1):
             try:
-                yield line.decode("utf-8-sig")
+                yield line.decode().removeprefix("\ufeff")
             except UnicodeDecodeError as error:
                 raise JuryError(
                     f"{name}, line {number}: the byte 0x{error.object[error.start]:02x} is not "

@@ -1,7 +1,9 @@
 """Which of a user's columns is which of ours."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from juryrank.errors import JuryError
 from juryrank.reading.sheet import Sheet
@@ -9,9 +11,12 @@ from juryrank.reading.sheet import Sheet
 Fields = Mapping[str, Sequence[str]]  # our name for a column, and the headers that it goes by
 
 
+@lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Reduce a header or a word to what matters: `Model A`, `modelA` and `model_a` are one."""
-    return re.sub(r"[\s_\-.:()\[\]\"'*#\ufeff\u200b]+", "", text).casefold()
+    return re.sub(
+        r"[\s_\-.:()\[\]\"'*#\ufeff\u200b]+", "", unicodedata.normalize("NFKC", text)
+    ).casefold()
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -5,7 +5,8 @@ import random
 import polars as pl
 
 from juryrank.judgements import NAME_COLUMNS
-from juryrank.reading.cells import as_text, has_no_value, numbers, require_names
+from juryrank.reading.names import as_text, require_names
+from juryrank.reading.numerals import has_no_value, numbers
 from juryrank.reading.pairs import adapt_pairs
 from juryrank.reading.table import ROW, Table, counted
 from juryrank.reading.winners import winners
@@ -23,20 +24,19 @@ _HALF_A_MATCH = "the same pair has no verdict in the other order"
 
 def adapt_alpaca_eval(table: Table) -> None:
     """The preference runs from 1 (output_1 wins) to 2. Version 1 writes 0 for a draw."""
+    instructions = as_text(table, "context") if "context" in table else pl.Series(dtype=pl.String)
+    swapped = list(filter(_alpaca_eval_swaps, instructions.unique()))
+    table.assign(_swapped=instructions.is_in(swapped) if swapped else pl.lit(False))
     require_names(table, *NAME_COLUMNS)
-    table.assign(p=numbers(table, "_preference", small=True))
+    table.assign(p=numbers(table, "_preference", "small"))
     table.leave_out_failures(table["p"].is_null() | (table["p"] == -1))
     preference = table["p"].replace(0, 1.5)
     table.refuse(~preference.is_between(1, 2), "_preference", "{} is not between 1 and 2")
     table.assign(p=2 - preference)
     if "_output_a" in table and "_output_b" in table:
         table.assign(**{f"len_{x}": as_text(table, f"_output_{x}").str.len_chars() for x in "ab"})
-    if "context" in table:
-        swapped = [text for text in table["context"].unique() if _alpaca_eval_swaps(text)]
-        is_swapped = table["context"].is_in(swapped)
-        table.frame = pl.concat(
-            [table.frame.filter(~is_swapped), _mirrored(table.frame.filter(is_swapped))]
-        ).sort(ROW)
+    turned = _mirrored(table.frame.filter("_swapped"))
+    table.frame = pl.concat([table.frame.remove("_swapped"), turned]).sort(ROW)
 
 
 def _alpaca_eval_swaps(instruction: str) -> bool:
@@ -110,9 +110,11 @@ def adapt_arena(table: Table) -> None:
         adapt_pairs(table)
     else:
         require_names(table, *NAME_COLUMNS)
-        a_won, b_won, tied = (numbers(table, f"_{x}") == 1 for x in ("a_won", "b_won", "tied"))
-        marks = sum(mark.fill_null(False).cast(pl.Int8) for mark in (a_won, b_won, tied))
-        table.refuse(pl.Series(marks != 1), "_a_won", "exactly one winner column must hold a 1")
+        a_won, b_won, tied = (
+            (numbers(table, f"_{x}") == 1).alias(x) for x in ("a_won", "b_won", "tied")
+        )
+        marks = pl.DataFrame([a_won, b_won, tied]).sum_horizontal()
+        table.refuse(marks != 1, "_a_won", "exactly one winner column must hold a 1")
         table.assign(p=pl.when(a_won).then(1.0).when(b_won).then(0.0).otherwise(0.5))
     _number_later_turns(table)
     table.leave_out_failures(table["p"].is_null())

@@ -3,7 +3,9 @@
 import polars as pl
 
 from juryrank.judgements import NAME_COLUMNS
-from juryrank.reading.cells import as_text, numbers, require_names, tidy_names
+from juryrank.reading.headers import plain
+from juryrank.reading.names import as_text, require_names, tidy_names
+from juryrank.reading.numerals import numbers
 from juryrank.reading.table import Table, is_blank
 from juryrank.reading.winners import WINNER_COLUMNS, winners
 
@@ -32,7 +34,8 @@ def finish_pairs(table: Table) -> None:
         table.refuse(missing, "_said", "{} is not a verdict. Correct it, or delete the row")
     for column in ("len_a", "len_b", "count"):
         if column in table:
-            values = numbers(table, column)
+            weight = plain(table.headers.get(column, column)) == "weight"
+            values = numbers(table, column, "any" if weight else "whole")
             table.refuse(values < 0, column, "{} is negative")
             table.assign(**{column: values})
     if "count" in table:
@@ -51,7 +54,7 @@ def leave_out_unlabelled(table: Table) -> None:
 
 
 def _probabilities(table: Table) -> pl.Series:
-    p = numbers(table, "p", small=True)
+    p = numbers(table, "p", "small")
     if not p.is_between(0, 1).all():
         outside = ~p.is_between(-_ROUNDING, 1 + _ROUNDING)
         table.refuse(outside, "p", "{} is outside 0 to 1. A percentage needs its % sign")

@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-from juryrank.reading.cells import as_text, has_no_value, numbers, require_names
+from juryrank.reading.names import as_text, require_names
+from juryrank.reading.numerals import has_no_value, numbers
 from juryrank.reading.headers import listed, plain
 from juryrank.reading.sheet import NotATableError, Sheet
 from juryrank.reading.table import ROW, Table
@@ -55,7 +56,7 @@ def adapt_wide(table: Table) -> None:
         columns, index=kept, variable_name=across, value_name="score"
     ).with_columns(pl.col(across).replace(names))
     table.notes.append(f"Each of these columns is one {across}: {listed(names.values())}.")
-    table.leave_out(table["score"].is_null(), "a rating is empty")
+    table.leave_out(table["score"].is_null(), "the cell is empty")
 
 
 def _holds_numbers(table: Table, column: str) -> bool:

@@ -37,11 +37,13 @@ class Sheet:
 @contextmanager
 def unreadable(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Report a library's refusal of a file as the user's message."""
-    caught = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors)
     try:
         yield
     except JuryError:
         raise
-    except caught as error:
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise JuryError(f"{name}: cannot be read as {kind}: {cause}") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+        raise JuryError(f"{name}: cannot be read as {kind}: {first_line(error)}") from error
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200]

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from juryrank.reading.cells import tidy_names
+from juryrank.reading.names import tidy_names
 from juryrank.reading.headers import plain
 from juryrank.reading.table import Table
 
@@ -26,10 +26,10 @@ def winners(table: Table, column: str) -> pl.Series:
     by_name = _by_name(table, said, by_side)
     given = said.is_not_null()
     sides_fit, names_fit = (not (given & p.is_null()).any() for p in (by_side, by_name))
-    if column == "winner_side" or (column != "winner_name" and sides_fit and not names_fit):
-        p = by_side
-    elif column == "winner_name" or (names_fit and not sides_fit):
+    if column == "winner_name" or (column == "winner" and names_fit and not sides_fit):
         p = by_name
+    elif column != "winner" or (sides_fit and not names_fit):
+        p = by_side
     else:
         table.refuse(
             by_side != by_name,
