@@ -5,6 +5,8 @@ import warnings
 
 import typer
 
+from juryrank.cli.check import check
+from juryrank.cli.collect import collect
 from juryrank.errors import JuryError
 from juryrank.terminal import tell
 
@@ -21,6 +23,10 @@ app = typer.Typer(
 @app.callback()
 def _group() -> None:
     pass
+
+
+app.command()(collect)
+app.command()(check)
 
 
 def main() -> None:

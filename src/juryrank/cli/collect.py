@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from juryrank.terminal import format_table, tell
+
+JuryOption = Annotated[Path, typer.Option(help="The judges, and what to ask them.")]
+
+
+def collect(
+    items: Annotated[
+        Path, typer.Argument(help="A file with context, context_text, item and text.")
+    ],
+    jury: JuryOption = Path("jury.toml"),
+    store: Annotated[Path, typer.Option(help="The file that keeps the replies.")] = Path("run.db"),
+    baseline: Annotated[
+        str | None, typer.Option(help="Compare each item only with the item of this name.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the calls, tokens and cost, and ask nothing.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(help="Also write the verdicts as CSV.")] = None,
+) -> None:
+    """Ask a jury to compare texts, and store its verdicts."""
+    import polars as pl
+
+    from juryrank import collecting
+
+    if dry_run:
+        costs = collecting.estimate(items, jury, store, baseline=baseline)
+        if costs["cost"].is_null().all():
+            costs = costs.drop("cost")
+        total = costs.select(pl.lit("total").alias("judge"), pl.exclude("judge").sum())
+        print(format_table(pl.concat([costs, total]), max_rows=costs.height + 1))
+        return
+    try:
+        verdicts = collecting.collect(items, jury, store, baseline=baseline)
+    except KeyboardInterrupt:
+        tell(f"Interrupted. The verdicts so far are in {store}; run again to ask for the rest.")
+        raise
+    if out:
+        verdicts.table.write_csv(out)
+    tell("\n".join([*verdicts.notes, f"Next: juryrank rank {store}"]))

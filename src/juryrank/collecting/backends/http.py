@@ -1,0 +1,131 @@
+"""A judge behind any OpenAI-compatible chat-completions server."""
+
+import asyncio
+import random
+import textwrap
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import aiohttp
+
+from juryrank.collecting.backends.completion import ServerError, read_response
+from juryrank.collecting.backends.dialect import Dialect
+from juryrank.collecting.backends.endpoint import Endpoint
+from juryrank.collecting.backends.pacing import Pacer
+from juryrank.collecting.jury import HttpJudge
+from juryrank.collecting.prompts import CHARACTERS_PER_TOKEN, Prompt
+from juryrank.collecting.seats import Call
+from juryrank.errors import JuryError
+from juryrank.store import Reply
+
+FIRST_BACKOFF = 0.25
+_LONGEST_BACKOFF = 20
+_LONGEST_RETRY_AFTER = 900
+_RETRIES_BEFORE_FIRST_ANSWER = 4
+_HEAD_START = 1
+_HINTS = {
+    401: "Check api_key_env and the key in that variable.",
+    404: "Check model, and base_url, which usually ends in /v1.",
+}
+
+
+class HttpBackend:
+    batch_size = 1
+
+    def __init__(self, judge: HttpJudge) -> None:
+        self.concurrency = judge.concurrency
+        self._judge = judge
+        self._endpoint = Endpoint(judge)
+        self._dialect = Dialect(judge, self._endpoint.host)
+        self._pacer = Pacer(judge)
+        self._started = False
+        self._answered = asyncio.Event()
+
+    async def ask(self, calls: Sequence[Call]) -> list[Reply]:
+        await self._follow_first_call()
+        return [await self._persist(call.prompt()) for call in calls]
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers=self._endpoint.headers,
+            proxy=self._endpoint.proxy,
+        )
+
+    async def _follow_first_call(self) -> None:
+        """The first call goes ahead alone, so that a wrong key or model name costs one call."""
+        if self._started and not self._answered.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEAD_START):
+                    await self._answered.wait()
+        self._started = True
+
+    async def _persist(self, prompt: Prompt) -> Reply:
+        retries = timeouts = 0
+        while True:
+            await self._pacer.take_turn(len(prompt.text) // CHARACTERS_PER_TOKEN)
+            revision, timeout = self._dialect.revision, self._pacer.timeout(timeouts)
+            try:
+                return await self._post(prompt, timeout)
+            except TimeoutError:
+                timeouts += 1
+                error = ServerError(f"no answer from {self._endpoint.origin} in {timeout:.3g} s")
+            except ServerError as caught:
+                error = caught
+            if self._dialect.adapt(error, revision):
+                continue
+            if not error.passing or retries >= self._retries_for(error):
+                return self._give_up(error)
+            await self._back_off(error, retries)
+            retries += 1
+
+    async def _post(self, prompt: Prompt, timeout: float) -> Reply:
+        started = time.monotonic()
+        try:
+            async with self._session.post(
+                self._endpoint.url,
+                json=self._dialect.request(prompt),
+                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10)),
+                allow_redirects=False,
+            ) as response:
+                body = self._endpoint.redact(await response.text("utf-8", "replace"))
+        except aiohttp.ClientError as error:
+            cause = self._endpoint.redact(str(error))
+            raise ServerError(f"no answer from {self._endpoint.origin}: {cause}") from None
+        reply = read_response(response.status, response.headers, body, prompt.prefill)
+        self._pacer.note_latency(time.monotonic() - started)
+        self._answered.set()
+        return reply
+
+    def _retries_for(self, error: ServerError) -> int:
+        """A server that has never answered is more likely absent than busy."""
+        alive = self._answered.is_set() or error.status in (429, 503)
+        return (
+            self._judge.retries if alive else min(self._judge.retries, _RETRIES_BEFORE_FIRST_ANSWER)
+        )
+
+    async def _back_off(self, error: ServerError, retries: int) -> None:
+        if error.wait is not None and error.wait > _LONGEST_RETRY_AFTER:
+            raise JuryError(
+                f"the server asks for a wait of {error.wait:,.0f} s: {self._say(error)}"
+            )
+        # A rate limit is the judge's, so all of its calls wait.
+        self._pacer.pause(error.wait or 0)
+        backoff = min(FIRST_BACKOFF * 2.0 ** min(retries, 20), _LONGEST_BACKOFF)
+        await asyncio.sleep(backoff * random.uniform(1, 1.5))
+
+    def _give_up(self, error: ServerError) -> Reply:
+        detail = self._say(error)
+        if error.fatal:
+            raise JuryError(f"{detail} {_HINTS.get(error.status, '')}".strip())
+        return Reply(error.body or detail, failure=error.failure, detail=detail)
+
+    def _say(self, error: ServerError) -> str:
+        # Decoding the body's JSON may have undone an escape that hid a key.
+        return textwrap.shorten(self._endpoint.redact(str(error))[:2000], 300)

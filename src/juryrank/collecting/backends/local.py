@@ -1,0 +1,56 @@
+"""Run local models off the event loop, one at a time on each device."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from juryrank.collecting.jury import LocalJudge
+from juryrank.collecting.prompts import Prompt
+from juryrank.collecting.seats import Call
+from juryrank.errors import JuryError
+from juryrank.store import Reply
+
+if TYPE_CHECKING:
+    from juryrank.collecting.backends.local_model import LocalModel
+
+# Transformers changes PyTorch's global defaults while it loads a model.
+_LOADING = threading.Lock()
+
+
+@cache
+def _thread_for(device: str | None) -> ThreadPoolExecutor:
+    """One forward pass already fills a device, so its models take turns."""
+    return ThreadPoolExecutor(1, thread_name_prefix=f"juryrank-{device}")
+
+
+class LocalBackend:
+    concurrency = 1
+    batch_size = 32
+
+    def __init__(self, judge: LocalJudge) -> None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise JuryError(
+                f"The local judge {judge.name!r} needs PyTorch and Transformers: "
+                "pip install 'juryrank[local]'"
+            )
+        self._judge = judge
+        self._model: LocalModel | None = None
+
+    async def ask(self, calls: Sequence[Call]) -> list[Reply]:
+        prompts = [call.prompt() for call in calls]
+        return await asyncio.wrap_future(_thread_for(self._judge.device).submit(self._ask, prompts))
+
+    async def close(self) -> None:
+        self._model = None
+
+    def _ask(self, prompts: list[Prompt]) -> list[Reply]:
+        if self._model is None:
+            with _LOADING:
+                from juryrank.collecting.backends.local_model import LocalModel
+
+                self._model = LocalModel(self._judge)
+        return self._model.ask(prompts)

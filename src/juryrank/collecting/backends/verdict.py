@@ -1,0 +1,131 @@
+"""Find the verdict in a reply's text, and its probability in the reply's log-probabilities."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+# The least probability that a label missing from the list is given: none is made certain.
+_FLOOR = 1e-6
+# OpenAI and vLLM write -9999 for a token whose probability they do not give.
+_UNKNOWN_BELOW = -1000
+# A verdict stands at the start or the end of a reply, and the patterns stay quick on this much.
+_WINDOW = 2000
+
+_MARKS = r"""[ \t*_`"'#>(){}\[\]]{0,12}"""
+_NOUN = r"(?:response|answer|summary|option|candidate|output|assistant|text|item|model|choice)"
+_LABEL = rf"{_MARKS}(?:{_NOUN}{_MARKS})?(?<![^\W_])(?P<label>(?-i:[AB]))(?![^\W_]){_MARKS}"
+_BETTER = r"(?:better|best|superior|preferred|preferable|stronger|winner|more(?! wrong| incorrect))"
+_STOP = r"(?:[.!]|\r?$|[,:;–—-]? ?(?:because|since|as it)\b)"
+_SENTENCE = rf"(?:^|(?<=[.!] )){_MARKS}(?:(?:so|thus|therefore|overall|hence|i think),? )?"
+_VERDICT = r"(?:my |the )?(?:final )?(?:verdict|answer|winner|choice|decision|judge?ment|label)"
+
+
+def _any_of(*patterns: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in patterns]
+
+
+# Ways to close with a verdict. The last one counts, since reasoning may try out others first.
+_DECLARED = _any_of(
+    r"\[\[(?P<label>[AB])\]\][\s.*]*\Z",
+    rf"(?:{_SENTENCE}|, \"){_VERDICT}{_MARKS}(?::|=| is:?)\s{{0,4}}{_LABEL}(?:{_STOP}|(?<=\"),)",
+    rf"<(?:answer|verdict)>\s{{0,4}}{_LABEL}\s{{0,4}}</",
+    rf"\\boxed{_LABEL}",
+)
+# Looser ways, each kind tried only if those before it found nothing. Its matches must agree.
+_IMPLIED = [
+    _any_of(r"\[\[(?P<label>[AB])\]\]", rf"^{_LABEL}[.!]?{_MARKS}\r?$"),
+    _any_of(
+        rf"{_SENTENCE}{_LABEL}(?<= )(?:is (?:clearly |slightly |much )?(?:the )?{_BETTER}|wins)\b",
+        rf"{_SENTENCE}the (?:better|best|preferred|more \w+)(?: \w+)? is:? {_LABEL}{_STOP}",
+        rf"{_SENTENCE}i (?:would )?(?:choose|prefer|pick) {_LABEL}{_STOP}",
+    ),
+    _any_of(rf"^{_MARKS}(?P<label>(?-i:[AB])){_MARKS}(?:\. |,? because\b)"),
+]
+_UNDECIDED = re.compile(
+    r"\b(?:it.s a tie|is a tie|equally|neither is|can(?:not|.t) (?:decide|choose|tell))\b", re.I
+)
+
+
+class Verdict(NamedTuple):
+    """The label, and where in the text it stands."""
+
+    label: str
+    offset: int
+
+
+def find_verdict(text: str) -> Verdict | None:
+    """The label that a reply settles on, or None. The article "A" and "A or B" are not labels."""
+    start = text.rfind("</think>") + len("</think>") if "</think>" in text else 0
+    answer = text[start:]
+    if "<think>" in answer:
+        return None
+    if (bare := answer.strip(" \t\r\n*_`\"'()[].!:")) in ("A", "B", "a", "b"):
+        return Verdict(bare.upper(), start + answer.index(bare))
+    windows = [(start, start + _WINDOW), (max(start, len(text) - _WINDOW), len(text))]
+    # Blanking the reasoning keeps the offsets, and lets the answer begin a line.
+    text = "\n" * start + answer
+
+    def matches(patterns: list[re.Pattern[str]]) -> list[Verdict]:
+        return [
+            Verdict(match["label"].upper(), match.start("label"))
+            for pattern in patterns
+            for begin, end in windows
+            for match in pattern.finditer(text, begin, end)
+            if match.end() < end or end >= len(text)
+        ]
+
+    if declared := matches(_DECLARED):
+        return max(declared, key=lambda verdict: verdict.offset)
+    for looseness, patterns in enumerate(_IMPLIED):
+        if found := matches(patterns):
+            torn = len({verdict.label for verdict in found}) > 1
+            if torn or (looseness and _UNDECIDED.search(answer)):
+                return None
+            return min(found, key=lambda verdict: verdict.offset)
+    return None
+
+
+def label_odds(text: str, verdict: Verdict, tokens: Any) -> tuple[float, float] | None:
+    """P(A) given either label, and the mass on the labels, at the token that holds the verdict.
+
+    None if the log-probabilities are missing or say too little, so that the reply is a vote.
+    """
+    try:
+        return _odds(_token_at(text, verdict, tokens), verdict.label, text[verdict.offset])
+    except (TypeError, KeyError, IndexError, AttributeError, OverflowError):
+        return None
+
+
+def _token_at(text: str, verdict: Verdict, tokens: list[dict[str, Any]]) -> dict[str, Any]:
+    """Some servers list the reasoning's tokens before the text's, so count from the end."""
+    letter = text[verdict.offset]
+    holders = [token for token in tokens for _ in range(token["token"].count(letter))]
+    unlisted_before = max(0, len(holders) - text.count(letter))
+    return holders[unlisted_before + text.count(letter, 0, verdict.offset)]
+
+
+def _odds(token: dict[str, Any], label: str, letter: str) -> tuple[float, float] | None:
+    entries = list(token.get("top_logprobs") or [])
+    if all(entry["token"] != token["token"] for entry in entries):
+        entries.append(token)
+    listed = [
+        (entry["token"], math.exp(min(entry["logprob"], 0)))
+        for entry in entries
+        if isinstance(entry.get("logprob"), int | float) and entry["logprob"] > _UNKNOWN_BELOW
+    ]
+    rival = letter.translate(str.maketrans("ABab", "BAba"))
+    chosen, other = (
+        sum(p for spelling, p in listed if re.sub(r"[\W_ĠĊ]", "", spelling) == wanted)
+        for wanted in (letter, rival)
+    )
+    if not chosen:
+        return None
+    mass = min(chosen + other, 1)
+    if not other:
+        # It is no likelier than the last token listed, nor than all unlisted tokens together.
+        probabilities = [p for _, p in listed]
+        other = max(min(*probabilities, 1 - sum(probabilities)), _FLOOR)
+        if other >= chosen:
+            return None
+    p = chosen / (chosen + other)
+    return (p if label == "A" else 1 - p), mass

@@ -1,0 +1,101 @@
+"""Try each judge on a few easy pairs, before any money is spent on it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import polars as pl
+
+from juryrank.collecting.backends import open_backend
+from juryrank.collecting.jury import Jury, JurySource, load_jury
+from juryrank.collecting.plan import Plan
+from juryrank.collecting.progress import Tally
+from juryrank.collecting.runner import Runner
+from juryrank.collecting.seats import Call, columns_needed
+from juryrank.errors import JuryError
+from juryrank.store import Reply
+
+# A question, a good answer and a bad one. The good answer is not always the longer.
+EASY_PAIRS = [
+    ("What is the capital of France?", "The capital of France is Paris.", "Bananas are yellow."),
+    ("What is 2 + 2?", "2 + 2 is 4.", "2 + 2 is 17, because numbers grow when it rains."),
+    ("How do I boil an egg?", "Put it in boiling water for ten minutes.", "egg egg the the of"),
+    ("Which planet do we live on?", "We live on Earth.", "I will not tell you. Go away, fool."),
+    ("Say hello in Spanish.", "Hello in Spanish is hola.", "My bicycle has a flat tyre today."),
+    ("What do bees make?", "Bees make honey and wax.", "Bees make cars."),
+]
+_QUESTION = "Which response is better?"
+_SCHEMA = {
+    "judge": pl.String,
+    "answered": pl.Int64,
+    "failed": pl.Int64,
+    "logprobs": pl.Boolean,
+    "label_mass": pl.Float64,
+    "position_bias": pl.Float64,
+    "accuracy": pl.Float64,
+    "problem": pl.String,
+}
+
+
+def check(jury: JurySource) -> pl.DataFrame:
+    """Ask each judge about six easy pairs in both orders, in its own template. Nothing is stored.
+
+    Returns:
+        One row per judge. `logprobs` says whether it gives probabilities or only votes, and
+        `label_mass` how much of them falls on the two labels. `position_bias` is its mean p less
+        0.5, so positive if it favours the first item. `accuracy` is the share of pairs that it
+        gets right once both orders are averaged, a tie counting half. `problem` says what failed.
+    """
+    settings = load_jury(jury).model_copy(
+        update={"aspects": {"overall": [_QUESTION]}, "baseline": None}
+    )
+    plan = Plan(_easy_items(settings), settings)
+    answers: dict[str, list[tuple[Call, Reply]]] = defaultdict(list)
+
+    def keep(calls: Sequence[Call], replies: Sequence[Reply]) -> None:
+        answers[calls[0].seat.judge].extend(zip(calls, replies, strict=True))
+
+    backends, tallies = {}, {}
+    for judge in settings.judges:
+        try:
+            backends[judge.name] = open_backend(judge)
+        except JuryError as error:
+            tallies[judge.name] = Tally(stopped=str(error))
+    with Runner(backends, keep) as runner:
+        runner.run({judge: plan.missing(judge, None) for judge in backends}, tick=lambda: None)
+    tallies |= runner.tallies
+    rows = [_row(judge.name, tallies[judge.name], answers[judge.name]) for judge in settings.judges]
+    return pl.DataFrame(rows, schema=_SCHEMA)
+
+
+def _easy_items(jury: Jury) -> pl.DataFrame:
+    """Any further column that a template reads is left empty."""
+    blank = dict.fromkeys(columns_needed(jury), "")
+    return pl.DataFrame(
+        blank | {"context": question, "context_text": question, "item": item, "text": text}
+        for question, good, bad in EASY_PAIRS
+        for item, text in (("good", good), ("bad", bad))
+    )
+
+
+def _row(judge: str, tally: Tally, answers: list[tuple[Call, Reply]]) -> dict[str, Any]:
+    verdicts = [(call, reply, reply.p) for call, reply in answers if reply.p is not None]
+    row = {
+        "judge": judge,
+        "answered": len(verdicts),
+        "failed": tally.failures.total(),
+        "problem": tally.stopped or tally.describe_failures() or None,
+    }
+    if not verdicts:
+        return row
+    margins: dict[str, float] = defaultdict(float)
+    for call, _, p in verdicts:
+        margins[call.a.row["context"]] += p - 0.5 if call.a.row["item"] == "good" else 0.5 - p
+    masses = [reply.mass for _, reply, _ in verdicts if reply.mass is not None]
+    return row | {
+        "logprobs": not all(reply.voted for _, reply, _ in verdicts),
+        "label_mass": fmean(masses) if masses else None,
+        "position_bias": fmean(p for _, _, p in verdicts) - 0.5,
+        "accuracy": fmean(0.5 if margin == 0 else margin > 0 for margin in margins.values()),
+    }

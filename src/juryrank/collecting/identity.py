@@ -1,0 +1,87 @@
+"""What shapes a judge's replies, and so belongs in the keys of the store."""
+
+import dis
+import functools
+import hashlib
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType
+from typing import Any
+from urllib.parse import urlsplit
+
+from juryrank.collecting.jury import FunctionJudge, HttpJudge, Judge
+
+_CONSTANT = str | int | float | None
+
+
+def canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: object) -> int:
+    """A 63-bit hash, which SQLite holds as one integer."""
+    return int.from_bytes(hashlib.sha256(canonical(value).encode()).digest()[:8]) >> 1
+
+
+def identity(judge: Judge) -> dict[str, Any]:
+    """Everything but the prompt that can change a reply. It is stored, so it holds no secret."""
+    if isinstance(judge, FunctionJudge):
+        shaping = {"function": judge.name, "code": digest(_behaviour(judge.function))}
+    elif isinstance(judge, HttpJudge):
+        url = urlsplit(judge.base_url)
+        shaping = judge.model_dump(include={"model", "logprobs", "max_tokens"}) | {
+            "server": digest([url.hostname, url.port, url.path.rstrip("/")]),
+            "extra_body": digest(judge.extra_body),
+        }
+    else:
+        shaping = judge.model_dump(include={"model", "revision", "dtype"})
+        if Path(judge.model).is_dir():
+            shaping["files"] = digest(_listing(Path(judge.model)))
+    return shaping | {"version": judge.version}
+
+
+def _listing(folder: Path) -> list[tuple[str, int, int]]:
+    """Changes when a model is saved over another, without reading gigabytes."""
+    found = ((path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file())
+    return [(name, status.st_size, int(status.st_mtime)) for name, status in found]
+
+
+def _behaviour(function: Callable[..., Any]) -> list[Any]:
+    """A function's code, with the strings and numbers that it is given or reads from outside."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        given = {str(place): value for place, value in enumerate(function.args)}
+        return [_behaviour(function.func), _constants(given | function.keywords)]
+    if not inspect.isroutine(function):
+        function = type(function).__call__
+    if not hasattr(function, "__code__"):
+        return [function.__qualname__]
+    outside = inspect.getclosurevars(function)
+    # What the function itself assigns, such as a count of its calls, is state and not a setting.
+    assigned = {
+        step.argval
+        for step in dis.get_instructions(function)
+        if step.opname in ("STORE_DEREF", "STORE_GLOBAL")
+    }
+    read = {**outside.globals, **outside.nonlocals}
+    defaults = {name: p.default for name, p in inspect.signature(function).parameters.items()}
+    settings = {name: value for name, value in read.items() if name not in assigned}
+    return [_code(function.__code__), _constants(settings | defaults)]
+
+
+def _code(code: CodeType) -> list[Any]:
+    literals = [
+        _code(literal)
+        if isinstance(literal, CodeType)
+        else sorted(map(repr, literal))
+        if isinstance(literal, frozenset)
+        else repr(literal)
+        for literal in code.co_consts
+    ]
+    return [code.co_code.hex(), code.co_names, code.co_varnames, literals]
+
+
+def _constants(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if isinstance(value, _CONSTANT)}

@@ -1,0 +1,113 @@
+"""Which calls to make, in an order that lets prefix caches hit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from juryrank.collecting.identity import canonical, digest
+from juryrank.collecting.jury import Jury
+from juryrank.collecting.seats import Call, Item, Seat, seat_jury
+from juryrank.errors import JuryError
+from juryrank.store import Store
+
+Rows = Sequence[Mapping[str, str]]
+
+
+class Plan:
+    """A jury's seats and the items that they compare. Calls are made up only as they are needed."""
+
+    def __init__(self, items: pl.DataFrame, jury: Jury) -> None:
+        self.jury = jury
+        self.seats = list(seat_jury(jury, items.columns))
+        self.contexts: dict[str, list[dict[str, Any]]] = {}
+        for row in items.fill_null("").iter_rows(named=True):
+            self.contexts.setdefault(row["context"], []).append(row)
+        self._items = {
+            shown: {context: _keyed(rows, shown) for context, rows in self.contexts.items()}
+            for shown in {seat.shown for seat in self.seats}
+        }
+        self._check_pairs()
+
+    def items(self, seat: Seat, context: str) -> list[Item]:
+        """A context's items, with the keys that they have for this seat."""
+        return self._items[seat.shown][context]
+
+    def missing(self, judge: str, store: Store | None) -> Iterator[Call]:
+        """A judge's calls that have no verdict. Those that failed before come last."""
+        failed = []
+        for call in self._unanswered(judge, store):
+            if call.again:
+                failed.append(call)
+            else:
+                yield call
+        yield from failed
+
+    def register(self, store: Store) -> None:
+        """Make these items and seats the ones that the store reads as."""
+        store.begin_run(
+            {seat.setup: seat.spec for seat in self.seats},
+            seats=((s.judge, s.aspect, s.wording, s.setup, canonical(s.shown)) for s in self.seats),
+            contexts=((name, rows[0]["context_text"]) for name, rows in self.contexts.items()),
+            items=(
+                (context, row["item"], len(row["text"]), row["text"])
+                for context, rows in self.contexts.items()
+                for row in rows
+            ),
+            item_keys=(
+                (columns, context, item.row["item"], item.key)
+                for shown, contexts in self._items.items()
+                for columns in [canonical(shown)]
+                for context, items in contexts.items()
+                for item in items
+            ),
+        )
+
+    def _unanswered(self, judge: str, store: Store | None) -> Iterator[Call]:
+        groups = _by_shared_prefix([seat for seat in self.seats if seat.judge == judge])
+        for context in self.contexts:
+            for seats in groups:
+                for a, opponents in self._opponents(self.items(seats[0], context)):
+                    asked = [(s, store.outcomes(s.setup, a.key) if store else {}) for s in seats]
+                    for b in opponents:
+                        for seat, outcomes in asked:
+                            if not outcomes.get(b.key):
+                                yield Call(seat, a, b, b.key in outcomes)
+
+    def _opponents(self, items: list[Item]) -> Iterator[tuple[Item, list[Item]]]:
+        baseline = self.jury.baseline
+        anchors = [item for item in items if item.row["item"] == baseline]
+        for a in items:
+            pool = items if baseline in (None, a.row["item"]) else anchors
+            yield a, [b for b in pool if b is not a]
+
+    def _check_pairs(self) -> None:
+        if all(len(rows) < 2 for rows in self.contexts.values()):
+            raise JuryError("No context has two items, so there is nothing to compare.")
+        if baseline := self.jury.baseline:
+            for context, rows in self.contexts.items():
+                if all(row["item"] != baseline for row in rows):
+                    raise JuryError(f"The baseline {baseline!r} is not in the context {context!r}.")
+
+
+def _keyed(rows: Rows, shown: Sequence[str]) -> list[Item]:
+    """Key items on content, so that renaming one costs nothing and editing one is noticed."""
+    scope = digest(rows[0]["context_text"] or rows[0]["context"])
+    copies: Counter[int] = Counter()
+    items = []
+    for row in rows:
+        content = digest([scope, [row[column] for column in shown if column != "context_text"]])
+        items.append(Item(row, content + copies[content]))
+        copies[content] += 1
+    return items
+
+
+def _by_shared_prefix(seats: list[Seat]) -> list[list[Seat]]:
+    """Group the seats whose prompts differ only after both items."""
+    groups = defaultdict(list)
+    for seat in seats:
+        before_items = seat.template.rpartition("text_b")[0]
+        early = [value for name, value in seat.fixed.items() if name in before_items]
+        groups[seat.template, *early].append(seat)
+    return list(groups.values())

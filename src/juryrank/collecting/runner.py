@@ -1,0 +1,120 @@
+"""Ask all judges at once, each at its own pace, and hand over every reply as it comes."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent import futures
+from itertools import islice
+from typing import Self
+
+from juryrank.collecting.backends import Backend
+from juryrank.collecting.progress import Tally
+from juryrank.collecting.seats import Call
+from juryrank.errors import JuryError
+from juryrank.store import Failure, Reply
+from juryrank.terminal import tell
+
+Sink = Callable[[Sequence[Call], Sequence[Reply]], None]
+
+# A judge is given up after this many new calls in a row fail alike. Refusals and overlong
+# prompts are about one text, so they never stop it; nor do unreadable replies after a verdict.
+_PATIENCE = {Failure.ERROR: 5, Failure.UNREADABLE: 30}
+_GRACE_SECONDS = 2
+
+
+class Runner:
+    """Keeps its back ends open for any number of rounds.
+
+    The event loop has a thread of its own. So `run` also works where a loop is already running,
+    as in a notebook, and an interrupt never lands in the middle of storing a reply.
+    """
+
+    def __init__(self, backends: Mapping[str, Backend], sink: Sink) -> None:
+        self.tallies = {judge: Tally() for judge in backends}
+        self._backends = backends
+        self._sink = sink
+        self._streaks: dict[str, Counter[Failure]] = {judge: Counter() for judge in backends}
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._halted = False
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def run(self, calls: Mapping[str, Iterable[Call]], tick: Callable[[], None]) -> None:
+        """Make each judge's calls, and call `tick` a few times a second meanwhile."""
+        running = asyncio.run_coroutine_threadsafe(self._round(calls), self._loop)
+        try:
+            while futures.wait([running], timeout=0.2).not_done:
+                tick()
+        except KeyboardInterrupt:
+            # The calls in flight are paid for, so give them a moment to land.
+            self._halted = True
+            futures.wait([running], timeout=_GRACE_SECONDS)
+            raise
+        running.result()
+
+    async def _round(self, calls: Mapping[str, Iterable[Call]]) -> None:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for judge, queue in calls.items():
+                    group.create_task(self._serve(judge, iter(queue)))
+        except ExceptionGroup as errors:
+            raise _first(errors) from None
+
+    async def _serve(self, judge: str, queue: Iterator[Call]) -> None:
+        tally = self.tallies[judge]
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(self._backends[judge].concurrency):
+                    group.create_task(self._work(judge, queue))
+        except* JuryError as errors:
+            tally.stopped = str(_first(errors))
+        if tally.stopped and any(
+            t.done < t.planned and not t.stopped for t in self.tallies.values()
+        ):
+            tell(f"The judge {judge!r} stopped, and the others go on: {tally.stopped}")
+
+    async def _work(self, judge: str, queue: Iterator[Call]) -> None:
+        backend, tally = self._backends[judge], self.tallies[judge]
+        while not (self._halted or tally.stopped):
+            calls = list(islice(queue, backend.batch_size))
+            if not calls:
+                return
+            replies = await backend.ask(calls)
+            self._sink(calls, replies)
+            for call, reply in zip(calls, replies, strict=True):
+                tally.add(reply)
+                self._watch(judge, call, reply)
+
+    def _watch(self, judge: str, call: Call, reply: Reply) -> None:
+        streak, tally, failure = self._streaks[judge], self.tallies[judge], reply.failure
+        if failure is None:
+            streak.clear()
+        elif failure in _PATIENCE and not call.again:
+            streak[failure] += 1
+            proven = failure is Failure.UNREADABLE and tally.done > tally.failures.total()
+            if streak[failure] == _PATIENCE[failure] and not proven:
+                tally.stopped = f"{streak[failure]} calls in a row failed; the last: {reply.detail}"
+
+    async def _close(self) -> None:
+        unfinished = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
+        for backend in self._backends.values():
+            await backend.close()
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
