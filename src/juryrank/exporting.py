@@ -95,9 +95,12 @@ def _write_delimited(table: pl.DataFrame, path: Path, separator: str) -> None:
 
 def _write_markdown(table: pl.DataFrame, path: Path) -> None:
     def escape(text: pl.Expr) -> pl.Expr:
-        # An underscore inside a word marks nothing up, and is common in names.
-        marked_up = r"[\\`*\[\]<>|&~$]|\b_|_\b"
-        return text.str.replace_all(marked_up, r"\$0").str.replace_all(r"[\p{Cc}]+", " ")
+        return (
+            text.str.replace_all(r"[\\`*_\[\]<>|&~$]", r"\$0")
+            # An underscore inside a word marks nothing up, and is common in names.
+            .str.replace_all(r"([[:alnum:]])\\_([[:alnum:]])", "${1}_${2}")
+            .str.replace_all(r"\p{Cc}+", " ")
+        )
 
     cells = _escaped(_flat(table), escape).with_columns(cs.float().round(4))
     rule = ["---:" if dtype.is_numeric() else "---" for dtype in cells.dtypes]

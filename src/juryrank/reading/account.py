@@ -1,6 +1,5 @@
 """The sentences that say what was read, what was left out and why."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
@@ -31,22 +30,31 @@ def what_was_read(converted: Sequence[tuple[Format, Table]]) -> list[str]:
         f"Read {_sources(tables)} as {name}: {', '.join(_census(tables))}."
         for name, tables in by_format.items()
     ]
+    if shared := _shared_contexts([table for _, table in converted]):
+        notes.append(f"The sources have {counted(shared, 'context')} in common, going by name.")
     if ignored:
         notes.append(f"Columns not used: {listed(dict.fromkeys(ignored))}.")
     return notes + list(dict.fromkeys(note for _, table in converted for note in table.notes))
 
 
 def what_was_left_out(tables: Sequence[Table], passed_over: Sequence[str]) -> list[str]:
-    totals = sum((table.left_out for table in tables), Counter[str]())
-    losses = [
-        f"Left out {counted(total, 'verdict')} of "
-        f"{_sources([table for table in tables if reason in table.left_out])}: {reason}."
-        for reason, total in totals.items()
-    ]
+    losses = []
+    for reason in dict.fromkeys(reason for table in tables for reason in table.left_out):
+        affected = [table for table in tables if reason in table.left_out]
+        total = sum(table.left_out[reason] for table in affected)
+        noun = "verdict" if "p" in affected[0] else "rating"
+        losses.append(f"Left out {counted(total, noun)} of {_sources(affected)}: {reason}.")
     losses += [f"Passed over {refusal.partition('. ')[0]}." for refusal in passed_over[:5]]
     if len(passed_over) > 5:
         losses.append(f"Passed over {counted(len(passed_over) - 5, 'more file')}.")
     return losses
+
+
+def _shared_contexts(tables: Sequence[Table]) -> int:
+    if len(tables) < 2:
+        return 0
+    each = [names for table in tables if (names := _names([table], "context")) is not None]
+    return int((pl.concat(each).unique_counts() > 1).sum()) if each else 0
 
 
 def _sources(tables: Sequence[Table]) -> str:
@@ -54,17 +62,39 @@ def _sources(tables: Sequence[Table]) -> str:
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} others"
 
 
+def doubts(tables: Sequence[Table]) -> list[str]:
+    """Point out names that are kept apart although they may be slips of the hand."""
+    found = []
+    for noun in ("judge", "item", "aspect"):
+        names = _names(tables, noun)
+        if names is None or len(names) > _COUNTED_ROWS:
+            continue
+        loose = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+        alike = loose.is_duplicated()
+        if alike.any():
+            first = names.filter(loose == loose.filter(alike).min()).sort()
+            found.append(f"These are read as different {noun}s: {listed(first)}.")
+    return found
+
+
 def _census(tables: Sequence[Table]) -> list[str]:
-    census = [counted(sum(table.rows for table in tables), "row")]
-    if any(table.sheet.medium == "typed" and table.rows > _COUNTED_ROWS for table in tables):
-        return census
-    for noun, columns in _NOUNS.items():
-        names = [
-            table.distinct.get(column, table[column])
-            for table in tables
-            for column in columns
-            if column in table
-        ]
-        if names:
-            census.append(counted(pl.concat(names).n_unique(), noun))
-    return census
+    names = {noun: _names(tables, noun) for noun in _NOUNS}
+    return [
+        counted(sum(table.rows for table in tables), "row"),
+        *(counted(len(found), noun) for noun, found in names.items() if found is not None),
+    ]
+
+
+def _names(tables: Sequence[Table], noun: str) -> pl.Series | None:
+    """Return the distinct judges, items and so on, where they are known or cheap to find."""
+    found = []
+    for table in tables:
+        for column in filter(table.__contains__, _NOUNS[noun]):
+            if column not in table.distinct:
+                if table.rows > _COUNTED_ROWS:
+                    return None
+                table.distinct[column] = table[column].unique()
+            found.append(table.distinct[column])
+    if len(found) > 1:
+        return pl.concat(found).unique()
+    return found[0] if found else None

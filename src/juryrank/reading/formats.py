@@ -172,8 +172,10 @@ def _recognise(sheet: Sheet, columns: Columns) -> tuple[Format, dict[str, str]]:
     )
     columns.check_mapping(sheet)
     fault = f"no column {wanted}, which {nearest.name} need"
+    if len(missing) == len(nearest.needs):
+        fault = "no verdicts or ratings"
     raise NotATableError(
-        f"{sheet.name}: {fault if len(missing) < len(nearest.needs) else 'no verdicts or ratings'}. "
+        f"{sheet.name}: {fault}. "
         f"Its columns are {listed(sheet.headers)}. Verdicts have a, b and p or winner, and ratings "
         "have item and score; map other headers to these, as in --column a=HEADER"
     )

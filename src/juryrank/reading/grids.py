@@ -4,14 +4,14 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 
 import polars as pl
 
 from juryrank.errors import JuryError
 from juryrank.reading import limits
-from juryrank.reading.headers import Columns, quote
+from juryrank.reading.headers import Columns
 from juryrank.reading.sheet import NotATableError, Sheet, first_line, unreadable
 
 _HEADER_ROWS = 50  # how far down a title and notes may push the header
@@ -24,17 +24,21 @@ def _fitness(row: Sequence[str], columns: Columns) -> tuple[int, int]:
     return (columns.recognised(row) if len(row) > 1 else 0), len(row)
 
 
+def _readings(lines: Sequence[str]) -> Iterator[tuple[list[str], str, int]]:
+    """Yield each way to read a line as the header: its cells, separator and last line number."""
+    for at in range(len(lines)):
+        for separator in ",;\t|":
+            reader = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True)
+            yield next(reader), separator, at + reader.line_num
+
+
 def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         lines = list(islice(io.StringIO(file.read(_HEADER_CHARACTERS), newline=""), _HEADER_ROWS))
     with unreadable(name, "a table", csv.Error):
-        readings = [
-            (next(reader := csv.reader(lines[at:], delimiter=separator, skipinitialspace=True)),
-             separator, at + reader.line_num)
-            for at in range(len(lines))
-            for separator in ",;\t|"
-        ]  # fmt: skip
-    headers, separator, skipped = max(readings, key=lambda found: _fitness(found[0], columns))
+        headers, separator, skipped = max(
+            _readings(lines), key=lambda row: _fitness(row[0], columns)
+        )
     cells = pl.scan_csv(
         path,
         has_header=False,
@@ -52,15 +56,14 @@ def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
 
     def load(wanted: Sequence[str]) -> pl.DataFrame:
         try:
-            frame = cells.select(*_positions(headers, wanted), _OVERFLOW).collect()
+            runs_over = pl.col(_OVERFLOW).str.strip_chars().str.len_bytes() > 0
+            frame = cells.select(*_positions(headers, wanted), runs_over).collect()
         except pl.exceptions.PolarsError as error:
             raise _explain(name, path, separator, error) from error
-        spare = frame[_OVERFLOW]
-        if spare.null_count() < len(spare) and (over := spare.str.contains(r"\S")).any():
-            first = over.arg_true()[0]
+        if frame[_OVERFLOW].any():
             raise JuryError(
-                f"{name}, row {skipped + 1 + first}: {quote(spare[first])} stands beyond the "
-                f"header's {len(headers)} columns. A cell that holds {separator!r} needs quotes"
+                f"{name}, row {skipped + 1 + frame[_OVERFLOW].arg_true()[0]}: more cells than the "
+                f"header's {len(headers)}. A cell that holds {separator!r} must be in quotes"
             )
         return frame.drop(_OVERFLOW)
 
@@ -73,16 +76,18 @@ def _positions(headers: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 def _explain(name: str, path: Path, separator: str, error: Exception) -> JuryError:
     """Find the line that Polars refused, which it does not name."""
-    record: list[str] = []
-    lines = (record.append(line) or line for line in numbered_lines(name, path))
-    rows = csv.reader(lines, delimiter=separator, strict=True)
+    for_parser, for_count = tee(numbered_lines(name, path))
+    rows = csv.reader(for_parser, delimiter=separator, strict=True)
+    sound = 0  # lines that hold whole rows, with their quotation marks in pairs
     with suppress(csv.Error):
-        while next(rows, None) is not None and "".join(record).count('"') % 2 == 0:
-            record.clear()
-    if '"' not in "".join(record):
+        for _ in rows:
+            if "".join(islice(for_count, rows.line_num - sound)).count('"') % 2:
+                break
+            sound = rows.line_num
+    if sound == rows.line_num:
         return JuryError(f"{name}: cannot be read as CSV: {first_line(error)}")
     return JuryError(
-        f"{name}, line {rows.line_num - len(record) + 1}: a quotation mark is out of place. "
+        f"{name}, line {sound + 1}: a quotation mark is out of place. "
         "A cell that holds one must be in quotes, with the mark doubled"
     )
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from juryrank.errors import JuryError
 from juryrank.judgements import DEFAULT_NAMES
-from juryrank.reading.names import as_text, require_names
 from juryrank.reading.headers import Columns, listed, quote
+from juryrank.reading.names import as_text, require_names
 from juryrank.reading.records import column_of
 from juryrank.reading.sheet import NotATableError, Sheet
 from juryrank.reading.sources import Source, Walk

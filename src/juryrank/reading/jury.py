@@ -16,10 +16,10 @@ from juryrank.reading.pairing import compare
 from juryrank.reading.pairs import finish_pairs
 from juryrank.reading.sheet import Sheet
 from juryrank.reading.sources import Source, Walk
-from juryrank.reading.table import Table
+from juryrank.reading.table import Table, counted
 
 _COLUMNS = (*NAME_COLUMNS, "p", "count", "len_a", "len_b", "wording", "rated")
-_WHERE_ABSENT = {"count": 1.0, "rated": False}
+_WHERE_ABSENT = {"count": 1.0, "rated": False, "wording": "1"}
 
 
 def read(
@@ -37,33 +37,40 @@ def read(
         JuryError: With the file, row and cause, if anything would have to be guessed.
     """
     known = known_columns(columns)
+    rows = 0
 
     def convert(sheet: Sheet) -> tuple[Format, Table]:
+        nonlocal rows
         format, table = adapt(sheet, known)
         if "p" in table:
             finish_pairs(table)
-        check_rows("the sources", table.rows + sum(earlier.rows for _, earlier in walk.converted))
+        rows += table.rows
+        check_rows("the sources", rows)
         return format, table
 
-    walk: Walk[tuple[Format, Table]] = Walk(convert, known, encoding, verdicts_only=True)
-    walk.run(sources[0] if len(sources) == 1 else list(sources))
+    walk = Walk(convert, known, encoding, verdicts_only=True)
+    walk.run(*sources)
     if not walk.converted and len(walk.ready) == 1:
         return walk.ready[0]
     if not walk.converted and not walk.ready:
         raise JuryError("there is nothing to read: no source was given, or the list is empty")
     tables = [table for _, table in walk.converted]
     notes = account.what_was_read(walk.converted)
+    losses = account.what_was_left_out(tables, walk.passed_over) + account.doubts(tables)
     notes += _name_missing_groups(tables, alone=len(tables) + len(walk.ready) == 1)
     frames = [table.frame for table in tables if "p" in table]
     if ratings := [table.frame for table in tables if "p" not in table]:
         rated = pl.concat(frame.select(*DEFAULT_NAMES, "item", "score") for frame in ratings)
-        pairs, made = compare(rated)
+        pairs, made, alone = compare(rated)
         frames.append(pairs)
         notes += made
-    losses = account.what_was_left_out(tables, walk.passed_over)
+        if alone:
+            losses.append(
+                f"Left out {counted(alone, 'rating')}: the judge rated nothing else there."
+            )
     verdicts = _stacked(frames + [ready.table for ready in walk.ready])
     if verdicts.is_empty():
-        raise JuryError(" ".join(["no comparison is left to rank.", *notes, *losses]))
+        raise JuryError(" ".join(["no comparison is left to rank.", *losses]))
     for loss in losses:
         warnings.warn(loss, JuryWarning, stacklevel=2)
     return Judgements(

@@ -5,6 +5,8 @@ import polars as pl
 from juryrank.exporting import FORMULA_START
 from juryrank.reading.table import Table, is_blank, may_be_blank
 
+_UNUSUAL = r"^$|^[ ']| $|[^ -~]"  # most names are plain, and need no tidying
+_SAMPLE = 10_000
 _PADDING = r"[\s\x00\u200b\ufeff]+"
 
 
@@ -21,13 +23,22 @@ def tidy_names(table: Table, *columns: str) -> None:
     table.assign(**{column: as_text(table, column) for column in columns})
     if table.sheet.medium == "typed":
         return
-    found = table.frame.select(pl.col(columns).unique().implode())
+    repeating = [column for column in columns if _repeats(table[column])]
+    found = table.frame.select(pl.col(repeating).unique().implode())
+    table.distinct |= {column: found[column][0] for column in repeating}
     for column in columns:
-        typed = found[column][0]
-        tidy = _tidy(typed, table.sheet.medium == "cells")
-        if not tidy.equals(typed):
-            table.assign(**{column: table[column].replace(typed, tidy)})
-        table.distinct[column] = tidy
+        names = table.distinct.get(column, table[column])
+        unusual = names.filter(names.str.contains(_UNUSUAL)).unique()
+        tidy = _tidy(unusual, table.sheet.medium == "cells") if len(unusual) else unusual
+        if not tidy.equals(unusual):
+            table.assign(**{column: table[column].replace(unusual, tidy)})
+            table.distinct[column] = names.replace(unusual, tidy).unique()
+
+
+def _repeats(names: pl.Series) -> bool:
+    """Say whether it pays to work on the distinct names, as it does not for millions of ids."""
+    sample = names.gather_every(len(names) // _SAMPLE + 1)
+    return len(names) < 20 * _SAMPLE or sample.n_unique() < 0.95 * len(sample)
 
 
 def _tidy(names: pl.Series, from_cells: bool) -> pl.Series:

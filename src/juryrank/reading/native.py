@@ -4,6 +4,7 @@ import random
 
 import polars as pl
 
+from juryrank.errors import JuryError
 from juryrank.judgements import NAME_COLUMNS
 from juryrank.reading.names import as_text, require_names
 from juryrank.reading.numerals import has_no_value, numbers
@@ -51,8 +52,7 @@ def adapt_mt_bench(table: Table) -> None:
     require_names(table, *NAME_COLUMNS)
     _number_later_turns(table)
     for game in ("_game_1", "_game_2"):
-        table.assign(**{game: _without_failures(table, game)})
-        table.assign(**{game: winners(table, game)})
+        table.assign(**{game: winners(table, game, may_fail=True)})
     first, second = table["_game_1"], table["_game_2"]
     # MT-Bench calls a match a tie unless both games agree. A win and a loss already average to it.
     drawn = ((first == 0.5) | (second == 0.5)) & first.is_not_null() & second.is_not_null()
@@ -72,7 +72,8 @@ def _split_judge_and_prompt(table: Table) -> None:
         judge = "['" + judge.list.join("', '") + "']"
     if judge.dtype == pl.String:
         parts = judge.str.extract_groups(r"""^[\[(]["'](.*)["'], *["'](.*)["'][\])]$""").struct
-        table.assign(judge=parts[0].fill_null(judge), wording=parts[1])
+        if parts[1].is_not_null().any():
+            table.assign(judge=parts[0].fill_null(judge), wording=parts[1])
 
 
 def adapt_arena_hard(table: Table) -> None:
@@ -81,16 +82,12 @@ def adapt_arena_hard(table: Table) -> None:
         table.assign(a=pl.lit("baseline"))
         table.notes.append("These Arena-Hard records do not name their baseline: it is 'baseline'.")
     require_names(table, *NAME_COLUMNS)
-    games = table["_games"]
-    try:
-        games = games.str.json_decode(GAMES) if games.dtype == pl.String else games.cast(GAMES)
-    except pl.exceptions.PolarsError:
-        table.refuse(games.is_not_null(), "_games", "not every row is a list of games with a score")
-    table.refuse(games.list.len() > 2, "_games", "there are more than two games")
+    scores = _scores(table)
+    table.refuse(scores.list.len() > 2, "_games", "there are more than two games")
     rounds = []
     for game in (0, 1):
-        score = games.list.get(game, null_on_oob=True).struct.field("score").str.strip_chars()
-        played = games.list.len().fill_null(0).clip(1) > game
+        score = scores.list.get(game, null_on_oob=True).str.strip_chars()
+        played = scores.list.len().fill_null(0).clip(1) > game
         rounds.append(table.frame.with_columns(_games=score).filter(played))
     table.frame = pl.concat([rounds[0], _mirrored(rounds[1])]).sort(ROW, maintain_order=True)
     score = table["_games"]
@@ -103,11 +100,21 @@ def adapt_arena_hard(table: Table) -> None:
     _leave_out_failed_games(table, whole_match="_uid" in table)
 
 
+def _scores(table: Table) -> pl.Series:
+    games = table["_games"]
+    try:
+        if games.dtype == pl.String:
+            games = games.str.json_decode(GAMES)
+        return games.list.eval(pl.element().struct.field("score").cast(pl.String))
+    except pl.exceptions.PolarsError as error:
+        fault = "not every row is a list of games that have a score"
+        raise JuryError(f"{table.sheet.name}, column 'games': {fault}") from error
+
+
 def adapt_arena(table: Table) -> None:
     """The winner is a word, or is marked in one of three columns."""
     if "winner" in table:
-        table.assign(winner=_without_failures(table, "winner"))
-        adapt_pairs(table)
+        adapt_pairs(table, may_fail=True)
     else:
         require_names(table, *NAME_COLUMNS)
         a_won, b_won, tied = (
@@ -122,7 +129,10 @@ def adapt_arena(table: Table) -> None:
 
 def pool_visitors(table: Table) -> None:
     """Make one judge of Arena's visitors, few of whom vote enough to show their reliability."""
-    if "judge" not in table or table["judge"].n_unique() <= _MAX_ARENA_JUDGES:
+    if (
+        "judge" not in table
+        or table.distinct.get("judge", table["judge"]).n_unique() <= _MAX_ARENA_JUDGES
+    ):
         return
     visitor = table.frame.select(pl.len().over("judge") < _OWN_JUDGE_SHARE * pl.len()).to_series()
     table.notes.append(
@@ -130,15 +140,7 @@ def pool_visitors(table: Table) -> None:
         "are one judge, 'crowd'. Map the column as judge=judge to keep them apart."
     )
     table.assign(judge=table["judge"].set(visitor, "crowd"))
-    table.distinct.pop("judge", None)
-
-
-def _without_failures(table: Table, column: str) -> pl.Series:
-    said = as_text(table, column)
-    words = said.unique()
-    named = (said == as_text(table, "a")) | (said == as_text(table, "b"))
-    failed = said.is_in(words.filter(has_no_value(words)).implode()) & ~named
-    return said.set(failed.fill_null(False), None)
+    table.distinct["judge"] = table["judge"].unique()
 
 
 def _number_later_turns(table: Table) -> None:

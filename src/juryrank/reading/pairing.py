@@ -4,15 +4,16 @@ import polars as pl
 
 from juryrank.reading.limits import check_rows
 
-ANCHORS = 24
+ANCHORS = 16
+SMALL_CONTEXT = 50
 ALL_PAIRS_BUDGET = 500_000  # up to this many pairs in all, the exact answer is cheap
 _LINEAR_RANGE = 5.0  # in units of a judge's scale
 _PANEL = ("context", "aspect", "judge")
 _ITEM = ("context", "aspect", "item")
 
 
-def compare(ratings: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Return the comparisons that ratings imply, and notes on how they were made."""
+def compare(ratings: pl.DataFrame) -> tuple[pl.DataFrame, list[str], int]:
+    """Return the comparisons that ratings imply, notes, and how many ratings stood alone."""
     # Sorted, so that no sum depends on the order of the rows.
     merged = (
         ratings.sort(*_PANEL, "item", "score")
@@ -26,12 +27,10 @@ def compare(ratings: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     notes = []
     if repeats := ratings.height - merged.height:
         notes.append(f"Averaged {repeats:,} repeated ratings of an item by the same judge.")
-    if alone := int((merged["size"] == 1).sum()):
-        notes.append(f"Left out {alone:,} ratings: the judge rated nothing else in that context.")
     pairs = _pairs(placed)
     design = "" if placed["anchor"].all() else f" (in large contexts, with {ANCHORS} anchor items)"
     notes.append(f"Turned {merged.height:,} ratings into {pairs.height:,} comparisons{design}.")
-    return pairs, notes
+    return pairs, notes, int((merged["size"] == 1).sum())
 
 
 def _standardised(ratings: pl.DataFrame) -> pl.DataFrame:
@@ -55,7 +54,7 @@ def _with_anchors(ratings: pl.DataFrame) -> pl.DataFrame:
     In a large context the consensus order is cut into equal bands, and a judge's anchors are the
     items, of those that it rated, nearest the middle of each band.
     """
-    small = pl.col("size") <= 2 * ANCHORS
+    small = pl.col("size") <= SMALL_CONTEXT
     if (ratings["size"] - 1).sum() <= 2 * ALL_PAIRS_BUDGET or ratings.select(small.all()).item():
         return ratings.with_columns(anchor=True)
     place = pl.int_range(pl.len()).over("context", "aspect") + 0.5

@@ -6,19 +6,19 @@ from juryrank.judgements import NAME_COLUMNS
 from juryrank.reading.headers import plain
 from juryrank.reading.names import as_text, require_names, tidy_names
 from juryrank.reading.numerals import numbers
-from juryrank.reading.table import Table, is_blank
+from juryrank.reading.table import ROW, Table, is_blank
 from juryrank.reading.winners import WINNER_COLUMNS, winners
 
 _ROUNDING = 1e-6  # how far past 0 or 1 a sum of single-precision probabilities can land
 
 
-def adapt_pairs(table: Table) -> None:
+def adapt_pairs(table: Table, *, may_fail: bool = False) -> None:
     """Check the names, and read `p` or, where it is absent or empty, the winner."""
     require_names(table, *NAME_COLUMNS)
     p = _probabilities(table) if "p" in table else None
     column = next((column for column in WINNER_COLUMNS if column in table), None)
     if column and (p is None or p.has_nulls()):
-        won = winners(table, column)
+        won = winners(table, column, may_fail=may_fail)
         p = won if p is None else p.fill_null(won)
     assert p is not None  # the format requires one or the other
     table.assign(_said=table["p" if "p" in table else str(column)], p=p)
@@ -45,6 +45,7 @@ def finish_pairs(table: Table) -> None:
         tidy_names(table, "wording")
     if "rated" in table and table["rated"].dtype != pl.Boolean:
         table.assign(rated=as_text(table, "rated").str.to_lowercase().eq_missing("true"))
+    table.frame = table.frame.select(ROW, "^[^_].*$")  # without the adapters' own columns
     table.leave_out(table["a"] == table["b"], "an item is compared with itself")
 
 

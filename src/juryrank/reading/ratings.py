@@ -4,9 +4,9 @@ import re
 
 import polars as pl
 
+from juryrank.reading.headers import listed, plain
 from juryrank.reading.names import as_text, require_names
 from juryrank.reading.numerals import has_no_value, numbers
-from juryrank.reading.headers import listed, plain
 from juryrank.reading.sheet import NotATableError, Sheet
 from juryrank.reading.table import ROW, Table
 

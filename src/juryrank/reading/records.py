@@ -49,7 +49,7 @@ def column_of(values: Sequence[Any]) -> pl.Series:
 def _text(value: Any) -> str | None:
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return None if value is None or value != value else str(value)
 

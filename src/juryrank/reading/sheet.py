@@ -35,13 +35,14 @@ class Sheet:
 
 
 @contextmanager
-def unreadable(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+def unreadable(name: str, kind: str, *errors: type[BaseException]) -> Iterator[None]:
     """Report a library's refusal of a file as the user's message."""
+    errors += (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
     try:
         yield
     except JuryError:
         raise
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+    except errors as error:
         raise JuryError(f"{name}: cannot be read as {kind}: {first_line(error)}") from error
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import GeneratorType
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import polars as pl
@@ -51,13 +52,15 @@ class Walk(Generic[T]):
     _seen: set[Path] = field(default_factory=set)
     _last: Sheet | None = None
 
-    def run(self, source: Source) -> None:
-        sources = list(_flattened(source))
+    def run(self, *given: Source) -> None:
+        sources = [one for source in given for one in _flattened(source)]
         for number, one in enumerate(sources, 1):
             if isinstance(one, Judgements):
                 self.ready.append(one)
             elif isinstance(one, str | os.PathLike):
-                self._path(Path(one).expanduser() if os.fspath(one) else _no_path())
+                if not os.fspath(one):
+                    raise JuryError("the path is empty")
+                self._path(Path(one).expanduser())
             else:
                 self._sheet(open_frame(f"table {number}" if len(sources) > 1 else "the table", one))
         if self._last:
@@ -112,13 +115,9 @@ class Walk(Generic[T]):
         self.passed_over += refusals
 
 
-def _no_path() -> Path:
-    raise JuryError("the path is empty")
-
-
 def _flattened(source: Any) -> Iterator[Any]:
     is_records = isinstance(source, list | tuple) and source and isinstance(source[0], Mapping)
-    if isinstance(source, Iterator):
+    if isinstance(source, GeneratorType | map | filter):
         yield from _flattened(list(source))
     elif isinstance(source, list | tuple) and not is_records:
         for one in source:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -25,7 +26,8 @@ class Table:
     """
 
     def __init__(self, sheet: Sheet, headers: Mapping[str, str]) -> None:
-        self.sheet = sheet
+        # Without its loader, which may hold on to every text in the file.
+        self.sheet = replace(sheet, load=lambda _: pl.DataFrame())
         self.headers = dict(headers)
         wanted = list(dict.fromkeys(headers.values()))
         if repeated := [header for header in wanted if sheet.headers.count(header) > 1]:
@@ -34,7 +36,7 @@ class Table:
         self.frame = pl.DataFrame({ours: loaded[theirs] for ours, theirs in headers.items()})
         check_rows(sheet.name, self.frame.height)
         self.frame = self.frame.with_row_index(ROW, sheet.first_row)
-        self._drop_empty_rows()
+        self._drop_filler()
         self.rows = self.frame.height
         self.distinct: dict[str, pl.Series] = {}
         self.left_out: Counter[str] = Counter()
@@ -73,12 +75,14 @@ class Table:
             self.failed.append(self.frame.select(ROW, "^(judge|aspect)$").filter(failed))
             self.leave_out(failed, "the judge gave no verdict")
 
-    def _drop_empty_rows(self) -> None:
-        """Drop the rows that have nothing in any column that is used."""
-        if not all(may_be_blank(self[column]) for column in reversed(self.headers)):
-            return
-        empty = pl.all_horizontal(is_blank(self[column]) for column in self.headers)
-        self.frame = self.frame.filter(~empty)
+    def _drop_filler(self) -> None:
+        """Drop empty rows, and the headers that recur where files were joined end to end."""
+        if all(may_be_blank(self[column]) for column in reversed(self.headers)):
+            empty = pl.all_horizontal(is_blank(self[column]) for column in self.headers)
+            self.frame = self.frame.remove(empty)
+        headers = [pl.col(ours) == theirs for ours, theirs in self.headers.items()]
+        if self.sheet.medium == "cells" and all(self.frame.select(h.any()).item() for h in headers):
+            self.frame = self.frame.remove(*headers)
 
 
 def counted(number: int, noun: str) -> str:

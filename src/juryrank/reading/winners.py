@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from juryrank.reading.names import tidy_names
 from juryrank.reading.headers import plain
+from juryrank.reading.names import tidy_names
+from juryrank.reading.numerals import has_no_value
 from juryrank.reading.table import Table
 
 WINNER_COLUMNS = ("winner", "winner_name", "winner_side")
@@ -16,33 +17,59 @@ _TIES = (
 _ADVICE = "Use a, b, left, right, tie, or the name of one of the row's two items"
 
 
-def winners(table: Table, column: str) -> pl.Series:
-    """Return 1, 0 or 0.5 for each row, or null where the cell is empty."""
+def winners(table: Table, column: str, *, may_fail: bool = False) -> pl.Series:
+    """Return 1, 0 or 0.5 for each row, or null where there is no verdict.
+
+    That is an empty cell or, in a format whose judges `may_fail`, a word such as "error".
+    """
     tidy_names(table, column)
     said = table[column]
-    words = table.distinct.get(column, said).unique().drop_nulls().to_list()
-    meanings = _meanings(table, words)
-    by_side = said.replace_strict(meanings, default=None, return_dtype=pl.Float64)
-    by_name = _by_name(table, said, by_side)
+    words = table.distinct.get(column, said).unique().drop_nulls()
+    sides = _sides(table, words.to_list())
     given = said.is_not_null()
-    sides_fit, names_fit = (not (given & p.is_null()).any() for p in (by_side, by_name))
-    if column == "winner_name" or (column == "winner" and names_fit and not sides_fit):
-        p = by_name
-    elif column != "winner" or (sides_fit and not names_fit):
-        p = by_side
-    else:
-        table.refuse(
-            by_side != by_name,
-            column,
-            "{} could be the winner's name or the side on which it was shown. "
-            "Call the column 'winner_name' or 'winner_side'",
-        )
-        p = by_name.fill_null(by_side)
+    if may_fail and (failures := words.filter(has_no_value(words))).len():
+        given &= ~said.is_in(failures.implode())
+    p = _choose(table, [(said == word, side) for word, side in sides.items()])
+    if column in ("winner", "winner_name") and _may_be_names(table, words, column):
+        ties = [(said == word, side) for word, side in sides.items() if side == 0.5]
+        by_name = _choose(table, [(said == table["a"], 1.0), (said == table["b"], 0.0), *ties])
+        p = by_name if column == "winner_name" else _one_reading(table, given, p, by_name)
     table.refuse(given & p.is_null(), column, f"unknown winner {{}}. {_ADVICE}")
     return p
 
 
-def _meanings(table: Table, words: list[str]) -> dict[str, float | None]:
+def _one_reading(
+    table: Table, given: pl.Series, by_side: pl.Series, by_name: pl.Series
+) -> pl.Series:
+    """Take the reading that fits every row, for items may be called A and B, or left and right."""
+    sides_fit, names_fit = (not (given & p.is_null()).any() for p in (by_side, by_name))
+    if sides_fit != names_fit:
+        return by_side if sides_fit else by_name
+    table.refuse(
+        by_side != by_name,
+        "winner",
+        "{} could be the winner's name or the side on which it was shown. "
+        "Call the column 'winner_name' or 'winner_side'",
+    )
+    return by_name.fill_null(by_side)
+
+
+def _may_be_names(table: Table, words: pl.Series, column: str) -> bool:
+    if column == "winner_name" or not {"a", "b"} <= table.distinct.keys():
+        return True
+    return any(words.is_in(table.distinct[side].implode()).any() for side in "ab")
+
+
+def _choose(table: Table, cases: list[tuple[pl.Series, float]]) -> pl.Series:
+    """Give each row the value of the first case that holds for it."""
+    p = pl.repeat(None, table.frame.height, dtype=pl.Float64)
+    for holds, value in reversed(cases):
+        p = pl.when(holds).then(value).otherwise(p)
+    return pl.select(p).to_series()
+
+
+def _sides(table: Table, words: list[str]) -> dict[str, float]:
+    """Say what each word means that names a side or a tie."""
     known = dict.fromkeys(map(plain, _TIES), 0.5)
     for p, letter, digit, *others in (
         (1.0, "a", "1", "left", "first", "a>b", "b<a"),
@@ -51,18 +78,7 @@ def _meanings(table: Table, words: list[str]) -> dict[str, float | None]:
         nouns = [noun + side for noun in _NOUNS for side in (letter, digit)]
         header = plain(table.headers.get(letter, letter))
         known |= dict.fromkeys([header, letter, f"{letter}wins", *others, *nouns], p)
-    meanings = {word: known.get(plain(word)) for word in words}
+    meanings = {word: known[plain(word)] for word in words if plain(word) in known}
     if "2" in words:  # without a 2, a 1 could as well be the second of 0 and 1
         meanings |= {"1": 1.0, "2": 0.0}
     return meanings
-
-
-def _by_name(table: Table, said: pl.Series, by_side: pl.Series) -> pl.Series:
-    return pl.select(
-        pl.when(said == table["a"])
-        .then(1.0)
-        .when(said == table["b"])
-        .then(0.0)
-        .when(by_side == 0.5)
-        .then(0.5)
-    ).to_series()

@@ -1,0 +1,88 @@
+import re
+
+import pytest
+
+from juryrank import JuryError, JuryWarning
+from juryrank.reading import read_items, read_labels
+
+
+def test_scores_of_several_raters_are_averaged(save):
+    labels = read_labels(save("Item;Judge;Score\n007;r;1,5\n007;s;2,5\nNA;r;4\n"))
+    assert not labels.pairwise
+    assert labels.table.to_dicts() == [{"item": "007", "score": 2}, {"item": "NA", "score": 4}]
+    assert read_labels(labels) is labels
+
+
+def test_pairs_left_blank_are_not_labelled_yet(save):
+    labels = read_labels(save("context,a,b,p,winner\n1,x,y,,\n2,x,y,1,\n3,x,y,,y\n"))
+    assert labels.table.rows() == [("2", "x", "y", 1), ("3", "x", "y", 0)]
+    with pytest.raises(JuryError, match="no row has a label yet"):
+        read_labels(save("a,b,p\nx,y,\n"))
+    with pytest.raises(JuryError, match="row 3, column 'p': 'maybe' is not a number"):
+        read_labels(save("a,b,p\nx,y,\nx,y,maybe\n"))
+
+
+def test_counted_labels_become_their_mean(save):
+    labels = read_labels(save("a,b,winner,count\nx,y,x,3\ny,x,y,1\n"))
+    assert labels.table.rows() == [("x", "y", 0.75)]
+
+
+def test_labels_in_columns_say_how_they_were_taken(save):
+    with pytest.warns(JuryWarning, match="taken for raters"):
+        assert read_labels(save("item,r1,r2\nx,1,2\n")).table.rows() == [("x", 1.5)]
+
+
+def test_label_files_of_two_kinds_are_refused(save):
+    with pytest.raises(JuryError, match="same columns"):
+        read_labels([save("a,b,p\nx,y,1\n"), save("item,score\nx,1\n", "scores.csv")])
+
+
+def test_texts_are_untouched_and_further_columns_kept(save):
+    path = save('Context,Item,Text,fact\n1, 007 ," =two\r\n""lines"" ",12\n1,NA,,\n')
+    assert read_items(path).to_dicts() == [
+        {
+            "context": "1",
+            "context_text": "",
+            "item": "007",
+            "text": ' =two\r\n"lines" ',
+            "fact": "12",
+        },
+        {"context": "1", "context_text": "", "item": "NA", "text": "", "fact": ""},
+    ]
+
+
+def test_contexts_follow_their_texts_where_they_have_no_names():
+    rows = [("Why?", 1), ("How?", 1), ("Why?", 2)]
+    records = [{"prompt": prompt, "item": item, "text": "..."} for prompt, item in rows]
+    items = read_items(records, columns={"context_text": "prompt"})
+    assert items.select("context", "item").rows() == [("1", "1"), ("2", "1"), ("1", "2")]
+    assert read_items(records[1:])["context"].to_list() == ["all", "all"]
+
+
+def test_a_context_text_written_once_serves_all_its_items(save):
+    items = read_items(save("context,context_text,item,text\n1,Why?,x,So\n1,,y,Thus\n"))
+    assert items["context_text"].to_list() == ["Why?", "Why?"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("item,answer\nx,So\n", "no column 'text', which items need"),
+        ("item,text\nx,So\nx,Thus\n", "row 3, column 'item': 'x' appears twice in the context"),
+        ("item,text\nx,So\n,Thus\n", "row 3, column 'item': the name is missing"),
+        (
+            "context,context_text,item,text\n1,Why?,x,So\n1,How?,y,So\n",
+            "row 3, column 'context_text'",
+        ),
+        ([{"item": "x", "text": "So"}, {"item": "y"}], "row 2, column 'text': the text is missing"),
+    ],
+)
+def test_faulty_items(save, content, message):
+    with pytest.raises(JuryError, match=re.escape(message)):
+        read_items(save(content, "items"))
+
+
+def test_public_items(shared_data):
+    items = read_items(shared_data / "topicalchat/items.jsonl")
+    assert items.shape == (360, 5)
+    assert items.columns == ["context", "context_text", "item", "text", "fact"]
