@@ -20,12 +20,13 @@ def collect(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the calls, tokens and cost, and ask nothing.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(help="Also write the verdicts as CSV.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also write the verdicts as a table.")] = None,
 ) -> None:
     """Ask a jury to compare texts, and store its verdicts."""
     import polars as pl
 
     from juryrank import collecting
+    from juryrank.exporting import check_destination, write_table
 
     if dry_run:
         costs = collecting.estimate(items, jury, store, baseline=baseline)
@@ -34,11 +35,13 @@ def collect(
         total = costs.select(pl.lit("total").alias("judge"), pl.exclude("judge").sum())
         print(format_table(pl.concat([costs, total]), max_rows=costs.height + 1))
         return
+    if out:
+        check_destination(out)
     try:
         verdicts = collecting.collect(items, jury, store, baseline=baseline)
     except KeyboardInterrupt:
         tell(f"Interrupted. The verdicts so far are in {store}; run again to ask for the rest.")
         raise
     if out:
-        verdicts.table.write_csv(out)
+        write_table(verdicts.table, out)
     tell("\n".join([*verdicts.notes, f"Next: juryrank rank {store}"]))

@@ -39,8 +39,9 @@ def estimate(
     ones, or else a bare label. The cost is null for a judge without prices.
     """
     plan = Plan(read_items(items), load_jury(jury, baseline=baseline))
+    path = Path(store).expanduser()
     with ExitStack() as stack:
-        stored = Store(stack.enter_context(connect(Path(store)))) if Path(store).exists() else None
+        stored = Store(stack.enter_context(connect(path))) if path.exists() else None
         rows = [_row(judge, plan, stored) for judge in plan.jury.judges]
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 

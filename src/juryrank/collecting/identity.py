@@ -48,27 +48,39 @@ def _listing(folder: Path) -> list[tuple[str, int, int]]:
     return [(name, status.st_size, int(status.st_mtime)) for name, status in found]
 
 
-def _behaviour(function: Callable[..., Any]) -> list[Any]:
-    """A function's code, with the strings and numbers that it is given or reads from outside."""
+def _behaviour(function: Callable[..., Any], callers: tuple[object, ...] = ()) -> list[Any]:
+    """A function's code, the strings and numbers that it reads, and its helpers in its module."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial):
         given = {str(place): value for place, value in enumerate(function.args)}
         return [_behaviour(function.func), _constants(given | function.keywords)]
     if not inspect.isroutine(function):
-        function = type(function).__call__
+        function = function.__call__  # type: ignore[operator]
     if not hasattr(function, "__code__"):
         return [function.__qualname__]
+    read = _values_read(function)
+    helpers = {
+        name: _behaviour(value, (*callers, function))
+        for name, value in read.items()
+        if inspect.isfunction(value)
+        and value.__module__ == function.__module__
+        and value not in (*callers, function)
+    }
+    return [_code(function.__code__), _constants(read), helpers]
+
+
+def _values_read(function: Callable[..., Any]) -> dict[str, Any]:
     outside = inspect.getclosurevars(function)
+    attributes = getattr(getattr(function, "__self__", None), "__dict__", {})
+    defaults = {name: p.default for name, p in inspect.signature(function).parameters.items()}
     # What the function itself assigns, such as a count of its calls, is state and not a setting.
     assigned = {
         step.argval
         for step in dis.get_instructions(function)
-        if step.opname in ("STORE_DEREF", "STORE_GLOBAL")
+        if step.opname in ("STORE_DEREF", "STORE_GLOBAL", "STORE_ATTR")
     }
-    read = {**outside.globals, **outside.nonlocals}
-    defaults = {name: p.default for name, p in inspect.signature(function).parameters.items()}
-    settings = {name: value for name, value in read.items() if name not in assigned}
-    return [_code(function.__code__), _constants(settings | defaults)]
+    read = {**outside.globals, **outside.nonlocals, **attributes, **defaults}
+    return {name: value for name, value in read.items() if name not in assigned}
 
 
 def _code(code: CodeType) -> list[Any]:

@@ -167,7 +167,7 @@ def read_settings(source: JurySource) -> dict[str, Any]:
     if not isinstance(source, str | os.PathLike):
         return {"judges": source}
     try:
-        return tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
+        return tomllib.loads(Path(source).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise JuryError(f"Cannot read the jury file {source}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

@@ -12,6 +12,13 @@ from juryrank.store import Failure, Reply
 from juryrank.terminal import printable, tell
 
 _SECONDS_BETWEEN_LOG_LINES = 30
+_LONGEST_DETAIL = 240
+
+
+def brief(detail: str) -> str:
+    """As much of a failure's account as fits in a message."""
+    line = " ".join(detail.split())
+    return line if len(line) <= _LONGEST_DETAIL else f"{line[:_LONGEST_DETAIL]}..."
 
 
 @dataclass
@@ -35,7 +42,7 @@ class Tally:
         self.seconds = time.monotonic() - self.started
         if reply.failure:
             self.failures[reply.failure] += 1
-            self.examples.setdefault(reply.failure, reply.detail)
+            self.examples.setdefault(reply.failure, brief(reply.detail))
 
     def describe_failures(self) -> str:
         return "; ".join(

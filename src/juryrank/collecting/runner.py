@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Self
 
 from juryrank.collecting.backends import Backend
-from juryrank.collecting.progress import Tally
+from juryrank.collecting.progress import Tally, brief
 from juryrank.collecting.seats import Call
 from juryrank.errors import JuryError
 from juryrank.store import Failure, Reply
@@ -73,17 +73,17 @@ class Runner:
             raise _first(errors) from None
 
     async def _serve(self, judge: str, queue: Iterator[Call]) -> None:
-        tally = self.tallies[judge]
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(self._backends[judge].concurrency):
                     group.create_task(self._work(judge, queue))
         except* JuryError as errors:
-            tally.stopped = str(_first(errors))
-        if tally.stopped and any(
-            t.done < t.planned and not t.stopped for t in self.tallies.values()
-        ):
-            tell(f"The judge {judge!r} stopped, and the others go on: {tally.stopped}")
+            self._stop(judge, str(_first(errors)))
+
+    def _stop(self, judge: str, cause: str) -> None:
+        self.tallies[judge].stopped = cause
+        if any(tally.done < tally.planned and not tally.stopped for tally in self.tallies.values()):
+            tell(f"The judge {judge!r} stopped, and the others go on: {cause}")
 
     async def _work(self, judge: str, queue: Iterator[Call]) -> None:
         backend, tally = self._backends[judge], self.tallies[judge]
@@ -104,8 +104,10 @@ class Runner:
         elif failure in _PATIENCE and not call.again:
             streak[failure] += 1
             proven = failure is Failure.UNREADABLE and tally.done > tally.failures.total()
-            if streak[failure] == _PATIENCE[failure] and not proven:
-                tally.stopped = f"{streak[failure]} calls in a row failed; the last: {reply.detail}"
+            if streak[failure] >= _PATIENCE[failure] and not proven:
+                raise JuryError(
+                    f"{streak[failure]} calls in a row failed; the last: {brief(reply.detail)}"
+                )
 
     async def _close(self) -> None:
         unfinished = asyncio.all_tasks() - {asyncio.current_task()}

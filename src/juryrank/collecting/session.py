@@ -45,8 +45,9 @@ def collect(
             be given up. What was answered until then is in the store.
     """
     plan = Plan(read_items(items), load_jury(jury, baseline=baseline))
-    ask_missing(plan, Path(store), progress)
-    return read_store(Path(store))
+    path = Path(store).expanduser()
+    ask_missing(plan, path, progress)
+    return read_store(path)
 
 
 def ask_missing(plan: Plan, path: Path, progress: bool = True) -> None:

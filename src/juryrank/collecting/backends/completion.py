@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from juryrank.collecting.backends.verdict import find_verdict, label_odds
+from juryrank.collecting.prompts import Prompt
 from juryrank.store import Failure, Reply
 
 _OVERLONG = re.compile(
@@ -60,7 +61,7 @@ class ServerError(Exception):
         return self.status not in (400, 422) or bool(_NO_ACCESS.search(self.body))
 
 
-def read_response(status: int, headers: Mapping[str, str], body: str, prefill: str) -> Reply:
+def read_response(status: int, headers: Mapping[str, str], body: str, prompt: Prompt) -> Reply:
     """Raises ServerError unless the body is a chat completion."""
     try:
         document = json.loads(body)
@@ -77,23 +78,23 @@ def read_response(status: int, headers: Mapping[str, str], body: str, prefill: s
     if not isinstance(_choice(document, "message"), dict):
         raise ServerError("the response is not a chat completion", body=body)
     return replace(
-        _read_completion(document, body, prefill),
+        _read_completion(document, body, prompt),
         prompt_tokens=_count(document, "prompt_tokens"),
         reply_tokens=_count(document, "completion_tokens"),
     )
 
 
-def read_text(text: str, body: str, tokens: Any = None) -> Reply:
+def read_text(text: str, body: str, tokens: Any = None, asked: str = "") -> Reply:
     """A verdict from the log-probabilities of its token where there are any, or else a vote."""
-    verdict = find_verdict(text)
+    verdict = find_verdict(text, asked)
     if verdict is None:
-        return Reply(body, failure=Failure.UNREADABLE, detail=f"no verdict in {text[:80]!r}")
+        return Reply(body, failure=Failure.UNREADABLE, detail=f"no verdict in {text!r}")
     if odds := label_odds(text, verdict, tokens):
         return Reply(body, p=odds[0], mass=odds[1])
     return Reply(body, p=float(verdict.label == "A"), voted=True)
 
 
-def _read_completion(document: Any, body: str, prefill: str) -> Reply:
+def _read_completion(document: Any, body: str, prompt: Prompt) -> Reply:
     ending, refusal = _choice(document, "finish_reason"), _choice(document, "message", "refusal")
     if refusal or ending in ("content_filter", "refusal"):
         return Reply(body, failure=Failure.REFUSED, detail=f"refused: {refusal or ending}")
@@ -102,17 +103,18 @@ def _read_completion(document: Any, body: str, prefill: str) -> Reply:
         return Reply(body, failure=Failure.OVERLONG, detail=detail)
     text = _text(_choice(document, "message", "content"))
     # Some servers repeat the prefill, though not its tokens.
-    text, tokens = text.removeprefix(prefill), _choice(document, "logprobs", "content")
-    if ending == "length" and len(text.strip()) > 1:
-        # Of a reply that was cut short, only a verdict that opens it can be final.
-        opening = re.match(r"\s*[^\n]{1,16}?(\n|\. )", text)
-        verdict = find_verdict(opening[0]) if opening else None
-        if verdict is None or verdict != find_verdict(text):
-            text = ""
-    if ending == "length" and not text:
+    text, tokens = text.removeprefix(prompt.prefill), _choice(document, "logprobs", "content")
+    if ending == "length" and not _opens_with_verdict(text):
         detail = "the reply was cut short before a verdict; raise max_tokens"
         return Reply(body, failure=Failure.UNREADABLE, detail=detail)
-    return read_text(text, body, tokens)
+    return read_text(text, body, tokens, prompt.text)
+
+
+def _opens_with_verdict(text: str) -> bool:
+    """Of a reply that was cut short, only a label that stands first and alone can be final."""
+    verdict = find_verdict(text)
+    opening = re.match(r"\s*[^\n]{1,12}?(\n|\. |$)", text)
+    return bool(verdict and opening and verdict == find_verdict(opening[0]))
 
 
 def _cut_by_ollama(document: Any) -> bool:

@@ -37,12 +37,12 @@ class FunctionBackend:
             return _read(await result if inspect.isawaitable(result) else result)
         except Exception as error:  # The user's code can raise anything.
             detail = _without_keys(repr(error))
-            return Reply(detail, failure=Failure.ERROR, detail=detail[:300])
+            return Reply(detail, failure=Failure.ERROR, detail=detail)
 
 
 def _read(result: object) -> Reply:
     if isinstance(result, str):
-        return read_text(result, body=result)
+        return read_text(result, body=result.encode(errors="replace").decode())
     if isinstance(result, SupportsFloat) and 0 <= (p := float(result)) <= 1:
         return Reply(repr(p), p=p, voted=isinstance(result, bool))
     detail = f"the function returned {repr(result)[:80]}, not a probability or a text"

@@ -2,10 +2,9 @@
 
 import asyncio
 import random
-import textwrap
-import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import aiohttp
@@ -15,6 +14,7 @@ from juryrank.collecting.backends.dialect import Dialect
 from juryrank.collecting.backends.endpoint import Endpoint
 from juryrank.collecting.backends.pacing import Pacer
 from juryrank.collecting.jury import HttpJudge
+from juryrank.collecting.progress import brief
 from juryrank.collecting.prompts import CHARACTERS_PER_TOKEN, Prompt
 from juryrank.collecting.seats import Call
 from juryrank.errors import JuryError
@@ -24,6 +24,7 @@ FIRST_BACKOFF = 0.25
 _LONGEST_BACKOFF = 20
 _LONGEST_RETRY_AFTER = 900
 _RETRIES_BEFORE_FIRST_ANSWER = 4
+_TIMEOUTS_BEFORE_FIRST_ANSWER = 3
 _HEAD_START = 1
 _HINTS = {
     401: "Check api_key_env and the key in that variable.",
@@ -41,11 +42,14 @@ class HttpBackend:
         self._dialect = Dialect(judge, self._endpoint.host)
         self._pacer = Pacer(judge)
         self._started = False
-        self._answered = asyncio.Event()
+        self._first_call_done = asyncio.Event()
+        self._answered = False
 
     async def ask(self, calls: Sequence[Call]) -> list[Reply]:
         await self._follow_first_call()
-        return [await self._persist(call.prompt()) for call in calls]
+        replies = [await self._persist(call.prompt()) for call in calls]
+        self._first_call_done.set()
+        return replies
 
     async def close(self) -> None:
         await self._session.close()
@@ -56,59 +60,57 @@ class HttpBackend:
             connector=aiohttp.TCPConnector(limit=0),
             headers=self._endpoint.headers,
             proxy=self._endpoint.proxy,
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
         )
 
     async def _follow_first_call(self) -> None:
         """The first call goes ahead alone, so that a wrong key or model name costs one call."""
-        if self._started and not self._answered.is_set():
+        if self._started and not self._first_call_done.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HEAD_START):
-                    await self._answered.wait()
+                    await self._first_call_done.wait()
         self._started = True
 
     async def _persist(self, prompt: Prompt) -> Reply:
         retries = timeouts = 0
         while True:
             await self._pacer.take_turn(len(prompt.text) // CHARACTERS_PER_TOKEN)
-            revision, timeout = self._dialect.revision, self._pacer.timeout(timeouts)
+            revision = self._dialect.revision
             try:
-                return await self._post(prompt, timeout)
+                async with self._pacer.deadline(timeouts):
+                    return await self._post(prompt)
             except TimeoutError:
                 timeouts += 1
-                error = ServerError(f"no answer from {self._endpoint.origin} in {timeout:.3g} s")
+                error = ServerError(f"no answer in time from {self._endpoint.origin}")
             except ServerError as caught:
                 error = caught
             if self._dialect.adapt(error, revision):
                 continue
-            if not error.passing or retries >= self._retries_for(error):
+            if not error.passing or not self._may_retry(error, retries, timeouts):
                 return self._give_up(error)
             await self._back_off(error, retries)
             retries += 1
 
-    async def _post(self, prompt: Prompt, timeout: float) -> Reply:
-        started = time.monotonic()
+    async def _post(self, prompt: Prompt) -> Reply:
+        request = self._dialect.request(prompt)
         try:
             async with self._session.post(
-                self._endpoint.url,
-                json=self._dialect.request(prompt),
-                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10)),
-                allow_redirects=False,
+                self._endpoint.url, json=request, allow_redirects=False
             ) as response:
-                body = self._endpoint.redact(await response.text("utf-8", "replace"))
+                body = await response.text("utf-8", "replace")
         except aiohttp.ClientError as error:
-            cause = self._endpoint.redact(str(error))
-            raise ServerError(f"no answer from {self._endpoint.origin}: {cause}") from None
-        reply = read_response(response.status, response.headers, body, prompt.prefill)
-        self._pacer.note_latency(time.monotonic() - started)
-        self._answered.set()
-        return reply
+            raise ServerError(f"no answer from {self._endpoint.origin}: {error}") from error
+        reply = read_response(response.status, response.headers, body, prompt)
+        self._answered = True
+        return self._redacted(reply)
 
-    def _retries_for(self, error: ServerError) -> int:
+    def _may_retry(self, error: ServerError, retries: int, timeouts: int) -> bool:
         """A server that has never answered is more likely absent than busy."""
-        alive = self._answered.is_set() or error.status in (429, 503)
-        return (
-            self._judge.retries if alive else min(self._judge.retries, _RETRIES_BEFORE_FIRST_ANSWER)
+        alive = self._answered or error.status in (429, 503)
+        hopeful = (
+            retries < _RETRIES_BEFORE_FIRST_ANSWER and timeouts < _TIMEOUTS_BEFORE_FIRST_ANSWER
         )
+        return retries < self._judge.retries and (alive or hopeful)
 
     async def _back_off(self, error: ServerError, retries: int) -> None:
         if error.wait is not None and error.wait > _LONGEST_RETRY_AFTER:
@@ -121,11 +123,16 @@ class HttpBackend:
         await asyncio.sleep(backoff * random.uniform(1, 1.5))
 
     def _give_up(self, error: ServerError) -> Reply:
-        detail = self._say(error)
-        if error.fatal:
-            raise JuryError(f"{detail} {_HINTS.get(error.status, '')}".strip())
-        return Reply(error.body or detail, failure=error.failure, detail=detail)
+        unreachable = isinstance(error.__cause__, aiohttp.ClientConnectorError)
+        if error.fatal or (unreachable and not self._answered):
+            raise JuryError(f"{self._say(error)} {_HINTS.get(error.status, '')}".strip())
+        return self._redacted(
+            Reply(error.body or str(error), failure=error.failure, detail=str(error))
+        )
+
+    def _redacted(self, reply: Reply) -> Reply:
+        redact = self._endpoint.redact
+        return replace(reply, body=redact(reply.body), detail=redact(reply.detail))
 
     def _say(self, error: ServerError) -> str:
-        # Decoding the body's JSON may have undone an escape that hid a key.
-        return textwrap.shorten(self._endpoint.redact(str(error))[:2000], 300)
+        return brief(self._endpoint.redact(str(error)))

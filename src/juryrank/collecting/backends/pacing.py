@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from juryrank.collecting.jury import HttpJudge
 
 _FIRST_TIMEOUT = 120
-_SHORTEST_TIMEOUT = 10
+SHORTEST_TIMEOUT = 15
 _LONGEST_TIMEOUT = 600
 
 
@@ -29,10 +31,29 @@ class Pacer:
     def pause(self, seconds: float) -> None:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
 
-    def note_latency(self, seconds: float) -> None:
-        self._slowest = max(self._slowest, seconds)
+    @asynccontextmanager
+    async def deadline(self, timeouts_so_far: int) -> AsyncIterator[None]:
+        """Raise TimeoutError in a call that takes too long, by the standard of the moment."""
+        loop = asyncio.get_running_loop()
+        started = loop.time()
 
-    def timeout(self, timeouts_so_far: int) -> float:
+        def look() -> None:
+            nonlocal next_look
+            left = started + self._timeout(timeouts_so_far) - loop.time()
+            if left > 0:
+                next_look = loop.call_later(min(left, 1), look)
+            else:
+                limit.reschedule(loop.time())
+
+        async with asyncio.timeout(None) as limit:
+            next_look: asyncio.Handle = loop.call_soon(look)
+            try:
+                yield
+            finally:
+                next_look.cancel()
+        self._slowest = max(self._slowest, loop.time() - started)
+
+    def _timeout(self, timeouts_so_far: int) -> float:
         """Unless one is set: ten times the slowest answer so far, doubled after each timeout."""
-        usual = max(10 * self._slowest, _SHORTEST_TIMEOUT) if self._slowest else _FIRST_TIMEOUT
+        usual = max(10 * self._slowest, SHORTEST_TIMEOUT) if self._slowest else _FIRST_TIMEOUT
         return self._judge.timeout or min(usual * 2.0 ** min(timeouts_so_far, 8), _LONGEST_TIMEOUT)

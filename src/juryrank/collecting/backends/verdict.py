@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 _FLOOR = 1e-6
 # OpenAI and vLLM write -9999 for a token whose probability they do not give.
 _UNKNOWN_BELOW = -1000
-# A verdict stands at the start or the end of a reply, and the patterns stay quick on this much.
-_WINDOW = 2000
 
 _MARKS = r"""[ \t*_`"'#>(){}\[\]]{0,12}"""
 _NOUN = r"(?:response|answer|summary|option|candidate|output|assistant|text|item|model|choice)"
 _LABEL = rf"{_MARKS}(?:{_NOUN}{_MARKS})?(?<![^\W_])(?P<label>(?-i:[AB]))(?![^\W_]){_MARKS}"
-_BETTER = r"(?:better|best|superior|preferred|preferable|stronger|winner|more(?! wrong| incorrect))"
+_BETTER = r"(?:better|best|superior|preferred|preferable|stronger|winner|(?P<more>more \w+))"
 _STOP = r"(?:[.!]|\r?$|[,:;–—-]? ?(?:because|since|as it)\b)"
 _SENTENCE = rf"(?:^|(?<=[.!] )){_MARKS}(?:(?:so|thus|therefore|overall|hence|i think),? )?"
 _VERDICT = r"(?:my |the )?(?:final )?(?:verdict|answer|winner|choice|decision|judge?ment|label)"
@@ -24,65 +22,73 @@ def _any_of(*patterns: str) -> list[re.Pattern[str]]:
     return [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in patterns]
 
 
-# Ways to close with a verdict. The last one counts, since reasoning may try out others first.
+# "Verdict: A"
 _DECLARED = _any_of(
     r"\[\[(?P<label>[AB])\]\][\s.*]*\Z",
     rf"(?:{_SENTENCE}|, \"){_VERDICT}{_MARKS}(?::|=| is:?)\s{{0,4}}{_LABEL}(?:{_STOP}|(?<=\"),)",
     rf"<(?:answer|verdict)>\s{{0,4}}{_LABEL}\s{{0,4}}</",
     rf"\\boxed{_LABEL}",
 )
-# Looser ways, each kind tried only if those before it found nothing. Its matches must agree.
-_IMPLIED = [
-    _any_of(r"\[\[(?P<label>[AB])\]\]", rf"^{_LABEL}[.!]?{_MARKS}\r?$"),
-    _any_of(
-        rf"{_SENTENCE}{_LABEL}(?<= )(?:is (?:clearly |slightly |much )?(?:the )?{_BETTER}|wins)\b",
-        rf"{_SENTENCE}the (?:better|best|preferred|more \w+)(?: \w+)? is:? {_LABEL}{_STOP}",
-        rf"{_SENTENCE}i (?:would )?(?:choose|prefer|pick) {_LABEL}{_STOP}",
-    ),
-    _any_of(rf"^{_MARKS}(?P<label>(?-i:[AB])){_MARKS}(?:\. |,? because\b)"),
-]
-_UNDECIDED = re.compile(
-    r"\b(?:it.s a tie|is a tie|equally|neither is|can(?:not|.t) (?:decide|choose|tell))\b", re.I
+# "A" on a line of its own
+_ALONE = _any_of(r"\[\[(?P<label>[AB])\]\]", rf"^{_LABEL}[.!]?{_MARKS}\r?$")
+# "A is better"
+_ARGUED = _any_of(
+    rf"{_SENTENCE}{_LABEL}(?<= )(?:is (?:clearly |slightly |much )?(?:the )?{_BETTER}|wins)\b",
+    rf"{_SENTENCE}the {_BETTER}(?: \w+)? is:? {_LABEL}{_STOP}",
+    rf"{_SENTENCE}i (?:would )?(?:choose|prefer|pick) {_LABEL}{_STOP}",
+)
+# "A. It names the city."
+_HEADED = _any_of(
+    rf"(?:^|(?<=[.,;] )){_MARKS}(?P<label>(?-i:[AB])){_MARKS}(?:[.:)–—-] |,? because\b)"
+)
+_HEDGED = re.compile(
+    r"\b(?:it.s a tie|is a tie|equally|neither is|can(?:not|.t) (?:decide|choose|tell)"
+    r"|(?:but|however|yet)\b[^.]{0,200}\b(?:(?-i:[AB])|overall))\b",
+    re.IGNORECASE,
 )
 
 
 class Verdict(NamedTuple):
-    """The label, and where in the text it stands."""
+    """Where in the text the label stands, and which it is."""
 
-    label: str
     offset: int
+    label: str
 
 
-def find_verdict(text: str) -> Verdict | None:
-    """The label that a reply settles on, or None. The article "A" and "A or B" are not labels."""
-    start = text.rfind("</think>") + len("</think>") if "</think>" in text else 0
-    answer = text[start:]
+def find_verdict(text: str, asked: str = "") -> Verdict | None:
+    """The label that a reply settles on, or None. The article "A" and "A or B" are not labels.
+
+    "A is more formal" is a verdict only if `asked`, the prompt, says "more formal".
+    """
+    reasoning, close, answer = text.rpartition("</think>")
+    start = len(reasoning + close)
     if "<think>" in answer:
         return None
     if (bare := answer.strip(" \t\r\n*_`\"'()[].!:")) in ("A", "B", "a", "b"):
-        return Verdict(bare.upper(), start + answer.index(bare))
-    windows = [(start, start + _WINDOW), (max(start, len(text) - _WINDOW), len(text))]
-    # Blanking the reasoning keeps the offsets, and lets the answer begin a line.
-    text = "\n" * start + answer
+        return Verdict(start + answer.index(bare), bare.upper())
+    verdict = _read_prose(answer, asked)
+    return verdict and verdict._replace(offset=start + verdict.offset)
 
-    def matches(patterns: list[re.Pattern[str]]) -> list[Verdict]:
-        return [
-            Verdict(match["label"].upper(), match.start("label"))
-            for pattern in patterns
-            for begin, end in windows
-            for match in pattern.finditer(text, begin, end)
-            if match.end() < end or end >= len(text)
-        ]
 
-    if declared := matches(_DECLARED):
-        return max(declared, key=lambda verdict: verdict.offset)
-    for looseness, patterns in enumerate(_IMPLIED):
-        if found := matches(patterns):
-            torn = len({verdict.label for verdict in found}) > 1
-            if torn or (looseness and _UNDECIDED.search(answer)):
-                return None
-            return min(found, key=lambda verdict: verdict.offset)
-    return None
+def _read_prose(answer: str, asked: str) -> Verdict | None:
+    # Reasoning may try out a verdict before it settles on another.
+    if declared := _search(_DECLARED, answer, asked):
+        return declared[-1]
+    found = _search(_ALONE, answer, asked)
+    if not found and not _HEDGED.search(answer):
+        headed = _search(_HEADED, answer, asked)
+        opens_with_label = headed and not re.search(r"[^\W_]", answer[: headed[0].offset])
+        found = (headed if opens_with_label else []) + _search(_ARGUED, answer, asked)
+    return found[0] if len({verdict.label for verdict in found}) == 1 else None
+
+
+def _search(patterns: list[re.Pattern[str]], answer: str, asked: str) -> list[Verdict]:
+    return sorted(
+        Verdict(match.start("label"), match["label"].upper())
+        for pattern in patterns
+        for match in pattern.finditer(answer)
+        if (match.groupdict().get("more") or "") in asked
+    )
 
 
 def label_odds(text: str, verdict: Verdict, tokens: Any) -> tuple[float, float] | None:

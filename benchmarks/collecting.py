@@ -1,0 +1,121 @@
+"""How close `collect` comes to a server's limit, and how planning and reading scale.
+
+Each case runs in a new process, so that its peak memory is its own.
+"""
+
+import asyncio
+import json
+import math
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import polars as pl
+from aiohttp import web
+
+import juryrank as jr
+from juryrank.collecting import estimate
+from juryrank.collecting.jury import load_jury
+from juryrank.collecting.plan import Plan
+from juryrank.store import Reply, Store
+from tests.collecting.mock_server import MockServer, completion, token
+
+CONCURRENCY, LATENCY = 64, 0.1
+JURY = [{"model": "model", "base_url": "http://127.0.0.1:8080/v1"}]
+
+
+def make_items(contexts, size):
+    return pl.DataFrame(
+        {
+            "context": str(context),
+            "context_text": f"Article {context}. " + "word " * 400,
+            "item": str(item),
+            "text": f"Summary {item}. " + "word " * 70,
+        }
+        for context in range(contexts)
+        for item in range(size)
+    )
+
+
+def timed(function, *arguments, **options):
+    started = time.perf_counter()
+    result = function(*arguments, **options)
+    return result, time.perf_counter() - started
+
+
+def ask(store, judge):
+    verdicts, seconds = timed(jr.collect, make_items(50, 16), [judge], store, progress=False)
+    return len(verdicts), seconds
+
+
+def plan(store, contexts, size):
+    costs, seconds = timed(estimate, make_items(contexts, size), JURY, store)
+    return costs["calls"].item(), seconds
+
+
+def fill(store, contexts, size):
+    planned, reply = Plan(make_items(contexts, size), load_jury(JURY)), Reply("A", p=1 / math.pi)
+    with Store.open(store) as ledger:
+        planned.register(ledger)
+        ledger.record((call.key, reply) for call in planned.missing("model", None))
+    return 0, 0
+
+
+def resume(store, contexts, size):
+    return contexts * size * (size - 1), plan(store, contexts, size)[1]
+
+
+def read(store):
+    verdicts, seconds = timed(jr.read, store)
+    return len(verdicts), seconds
+
+
+def with_peak(case, *arguments):
+    return *case(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def apart(case, *arguments):
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+        return process.submit(with_peak, case, *arguments).result()
+
+
+def served(store):
+    """The server is in this process, and answers with 20 log-probabilities as OpenAI does."""
+
+    top = {"A": 0.6, "B": 0.3} | {f"word{n}": 0.005 for n in range(18)}
+    body = json.dumps(completion("A", [token("A", top)]))
+
+    async def answer(*_):
+        await asyncio.sleep(LATENCY)
+        return web.json_response(text=body)
+
+    with MockServer() as server:
+        server.fault = answer
+        return apart(ask, store, server.judge(concurrency=CONCURRENCY))
+
+
+def show(name, calls, seconds, megabytes, note=""):
+    print(f"| {name} | {calls:,} | {seconds:.2f} | {megabytes:.0f} | {note} |", flush=True)
+
+
+def main():
+    print("| Case | Calls | Seconds | Peak MB | Share of concurrency ÷ latency |")
+    print("|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        calls, seconds, megabytes = served(Path(folder) / "served.db")
+        share = f"{calls / seconds / (CONCURRENCY / LATENCY):.1%}"
+        name = f"`collect` over HTTP, {CONCURRENCY} in flight at {LATENCY * 1000:.0f} ms"
+        show(name, calls, seconds, megabytes, share)
+        store = Path(folder) / "run.db"
+        for shape in [(1, 101), (1, 1001), (4200, 16)]:
+            show("Dry run, {:,} × {:,} items".format(*shape), *apart(plan, store, *shape))
+        apart(fill, store, *shape)
+        show("Dry run on a full store, the same items", *apart(resume, store, *shape))
+        show("`read` of that store", *apart(read, store))
+
+
+if __name__ == "__main__":
+    main()
