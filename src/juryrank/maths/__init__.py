@@ -1,0 +1,1 @@
+"""The mathematics. It sees arrays only: no files, tables or names."""

@@ -1,0 +1,78 @@
+"""From the variance of scores to intervals, rank ranges and the chance that one beats another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from juryrank.maths.arrays import Floats, Ints, ratio
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Attributes:
+    own: The part of each variance that comes from the item's own verdicts.
+    freedom: Degrees of freedom, for Student's t.
+    covariance: Absent when there are very many items, which then count as independent.
+    """
+
+    variance: Floats
+    own: Floats
+    freedom: Floats
+    covariance: Floats | None = None
+    scale: float = 1.0
+
+    def in_order(self, order: Ints, scale: float) -> Spread:
+        """For the same scores, rearranged and multiplied by `scale`."""
+        covariance = None if self.covariance is None else self.covariance[np.ix_(order, order)]
+        return Spread(self.variance[order], self.own[order], self.freedom[order], covariance, scale)
+
+    @cached_property
+    def reach(self) -> Floats:
+        """Half the width of each interval."""
+        return self.scale * _quantile(self.freedom) * _error(self.variance, self.own)
+
+    def chance_ahead(self, scores: Floats, a: Ints, b: Ints) -> Floats:
+        """The probability that each `a` is truly better than its `b`."""
+        variance = self.variance[a] + self.variance[b]
+        if self.covariance is not None:
+            variance = np.maximum(variance - 2 * self.covariance[a, b], 1e-3 * variance)
+        error = self.scale * _error(variance, self.own[a] + self.own[b])
+        freedom = np.minimum(self.freedom[a], self.freedom[b])
+        return stdtr(freedom, ratio(scores[a] - scores[b], error))
+
+    def rank_ranges(self, scores: Floats, block: Ints) -> tuple[Ints, Ints]:
+        """Each item's best and worst rank, given the rivals that are clearly ahead or behind."""
+        size = np.bincount(block).take(block)
+        if self.covariance is None:
+            low, high = scores - self.reach, scores + self.reach
+            return 1 + _count_above(low, high, block), size - _count_above(-high, -low, block)
+        a, b = np.nonzero((block[:, None] == block) & (scores[:, None] > scores))
+        clear = self.chance_ahead(scores, a, b) > (1 + LEVEL) / 2
+        ahead, behind = (np.bincount(x[clear], minlength=len(scores)) for x in (b, a))
+        return 1 + ahead, size - behind
+
+
+def _error(variance: Floats, own: Floats) -> Floats:
+    """A standard error whose own part gives Wilson's interval, not Wald's.
+
+    Wald's would let an item that won twenty times in twenty be the worst.
+    """
+    own = np.minimum(own, variance)
+    return np.sqrt(variance - own + np.arcsinh(np.sqrt(own)) ** 2)
+
+
+def _quantile(freedom: Floats) -> Floats:
+    return stdtrit(freedom, (1 + LEVEL) / 2)
+
+
+def _count_above(values: Floats, bars: Floats, block: Ints) -> Ints:
+    """For each bar, how many values of the same block exceed it."""
+    lanes = block * 2 * (max(values.max(), bars.max()) - min(values.min(), bars.min()) + 1)
+    ends = np.cumsum(np.bincount(block)).take(block)
+    return ends - np.searchsorted(np.sort(values + lanes), bars + lanes, side="right")

@@ -1,0 +1,133 @@
+"""The robust method pooled over contexts, where skills are known well enough to refit σ.
+
+The skills solve Σ weight × (p − q) = 0, in which q allows for each judge's σ and biases. So σ
+decides what a judge is expected to say, and the weight alone how much its surprises count.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from juryrank.maths.arrays import Floats, Ints
+from juryrank.maths.calibration import Prior, Regression, derivatives, newton_step
+from juryrank.maths.design import Design, Verdicts
+from juryrank.maths.jury import Jury
+from juryrank.maths.likelihood import Cells, Objective
+from juryrank.maths.newton import TOLERANCE, Skills, fit_skills
+from juryrank.maths.robust import LEAST_SLOPE, SLOPE_PRECISION
+
+_MAX_ROUNDS = 1000
+_BIAS_PRECISION = 0.25
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How verdicts follow from skills: a slope for each judge, then one column for each bias.
+
+    Attributes:
+        biases: Some of "position", "length" and "self".
+        contestant: Each judge's own item, or −1.
+    """
+
+    weight: Floats
+    coefficients: Floats
+    prior: Prior
+    gauge: Floats
+    biases: tuple[str, ...] = ()
+    contestant: Ints | None = None
+
+    @staticmethod
+    def by_slopes(slope: Floats, estimated: bool) -> Explanation:
+        """The paper's model, in which a judge's slope is its weight too."""
+        precision = np.full((len(slope), 1), 1e-9 if estimated else np.inf)
+        gauge = np.full(len(slope), 1 / len(slope))
+        return Explanation(slope, slope[:, None], Prior(slope[:, None], precision), gauge)
+
+    @property
+    def slope(self) -> Floats:
+        return self.coefficients[:, 0]
+
+    def bias(self, name: str) -> Floats:
+        """A bias of each judge, in its own logits; NaN where it was not fitted."""
+        column = 1 + self.biases.index(name)
+        fitted = np.isfinite(self.prior.precision[:, column])
+        return np.where(fitted, self.coefficients[:, column], np.nan)
+
+    def regression(self, verdicts: Verdicts, gaps: Floats) -> Regression:
+        """`gaps` says by how much each row's `a` leads."""
+        features = [gaps, *(self._feature(name, verdicts) for name in self.biases)]
+        return Regression(verdicts.judge, verdicts.p, verdicts.weight, features)
+
+    def objective(self, design: Design, ridge: float) -> Objective:
+        verdicts, offset = design.verdicts, None
+        if self.biases:
+            level = self.regression(verdicts, np.zeros(len(verdicts)))
+            offset = design.sign * level.logits(self.coefficients)
+        weight = verdicts.counted((self.weight / self.slope).take(verdicts.judge))
+        cells = Cells(design.graph, design.turned(verdicts.p), weight, design.edge, offset=offset)
+        if (self.slope == 1).all():
+            return Objective(cells if self.biases else cells.pooled(), ridge)
+        return Objective(cells, ridge, self.slope.take(verdicts.judge))
+
+    def _feature(self, bias: str, verdicts: Verdicts) -> Floats:
+        if bias == "position":
+            return verdicts.if_ordered(np.ones(len(verdicts)))
+        if bias == "length":
+            assert verdicts.length_gap is not None
+            return verdicts.length_gap
+        assert self.contestant is not None
+        own = self.contestant.take(verdicts.judge)
+        return (verdicts.a == own).astype(np.float64) - (verdicts.b == own)
+
+
+def row_gaps(design: Design, skills: Floats) -> Floats:
+    return design.sign * design.graph.gaps(skills).take(design.edge)
+
+
+def fit_standings(
+    design: Design, jury: Jury, contestant: Ints, ridge: float
+) -> tuple[Skills, Explanation]:
+    """Take turns between the skills and the judges' own parameters until neither moves."""
+    model = _first_guess(design.verdicts, jury, contestant)
+    if np.isinf(model.prior.precision).all():
+        return fit_skills(model.objective(design, ridge)), model
+    skills, steps, moved = None, 0, 1.0
+    for _ in range(_MAX_ROUNDS):
+        fit = fit_skills(model.objective(design, ridge), skills, max(moved, TOLERANCE))
+        steps += fit.steps
+        if moved < TOLERANCE:
+            return replace(fit, steps=steps), model
+        regression = model.regression(design.verdicts, row_gaps(design, fit.values))
+        sums = derivatives(regression, model.coefficients)
+        coefficients = model.coefficients + newton_step(model.coefficients, sums, model.prior)
+        slope = np.maximum(coefficients[:, 0], LEAST_SLOPE)
+        scale = np.exp(model.gauge @ np.log(slope))
+        coefficients[:, 0], skills = slope / scale, fit.values * scale
+        moved = float((model.weight[:, None] * np.abs(coefficients - model.coefficients)).max())
+        model = replace(model, coefficients=coefficients)
+    return replace(fit, steps=steps, converged=False), model
+
+
+def _first_guess(verdicts: Verdicts, jury: Jury, contestant: Ints) -> Explanation:
+    judges = len(jury.weight)
+    everyone, nothing = np.ones(judges, dtype=bool), np.zeros(judges)
+    candidates = {
+        "position": (jury.leanings.lean != 0, jury.leanings.offset),
+        "length": (everyone & (verdicts.length_gap is not None), nothing),
+        "self": (contestant >= 0, nothing),
+    }
+    biases = {name: columns for name, columns in candidates.items() if columns[0].any()}
+    mean = np.column_stack([np.ones(judges), *(start for _, start in biases.values())])
+    precision = np.column_stack(
+        [
+            np.full(judges, SLOPE_PRECISION if judges > 1 else np.inf),
+            *(np.where(free, _BIAS_PRECISION, np.inf) for free, _ in biases.values()),
+        ]
+    )
+    if "position" in biases:
+        # Where the order follows the names, a refitted offset would swallow their merit.
+        precision[~jury.leanings.shuffled, 1] = np.inf
+    prior = Prior(mean, precision)
+    return Explanation(jury.weight, mean, prior, jury.gauge, tuple(biases), contestant)
