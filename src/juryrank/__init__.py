@@ -6,17 +6,43 @@ from typing import TYPE_CHECKING, Any
 from juryrank.errors import JuryError, JuryWarning
 
 if TYPE_CHECKING:
-    from juryrank.collecting import collect
+    from juryrank.collecting import check, collect
+    from juryrank.evaluation import evaluate
     from juryrank.judgements import Judgements
-    from juryrank.reading import read
+    from juryrank.ranking import leaderboard, rank
+    from juryrank.reading import read, read_labels
+    from juryrank.results import Leaderboard, Ranking
+    from juryrank.simulation import simulate
 
-__all__ = ["Judgements", "JuryError", "JuryWarning", "collect", "read"]
+__all__ = [
+    "Judgements",
+    "JuryError",
+    "JuryWarning",
+    "Leaderboard",
+    "Ranking",
+    "check",
+    "collect",
+    "evaluate",
+    "leaderboard",
+    "rank",
+    "read",
+    "read_labels",
+    "simulate",
+]
 
 # Imported on first use, so that `juryrank --help` loads neither NumPy nor Polars.
 _HOMES = {
     "Judgements": "judgements",
+    "Leaderboard": "results",
+    "Ranking": "results",
+    "check": "collecting",
     "collect": "collecting",
+    "evaluate": "evaluation",
+    "leaderboard": "ranking",
+    "rank": "ranking",
     "read": "reading",
+    "read_labels": "reading",
+    "simulate": "simulation",
 }
 
 

@@ -7,6 +7,10 @@ import typer
 
 from juryrank.cli.check import check
 from juryrank.cli.collect import collect
+from juryrank.cli.demo import demo
+from juryrank.cli.leaderboard import leaderboard
+from juryrank.cli.rank import rank
+from juryrank.cli.simulate import simulate
 from juryrank.errors import JuryError
 from juryrank.terminal import tell
 
@@ -20,11 +24,10 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _group() -> None:
-    pass
-
-
+app.command()(demo)
+app.command()(rank)
+app.command()(leaderboard)
+app.command()(simulate)
 app.command()(collect)
 app.command()(check)
 

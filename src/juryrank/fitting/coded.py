@@ -1,0 +1,52 @@
+"""Verdicts as the mathematics wants them: coded, and split into shards of whole contexts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from juryrank.fitting.encoding import Encoder, Names
+from juryrank.judgements import Judgements
+from juryrank.maths.arrays import Ints
+from juryrank.maths.design import Verdicts
+from juryrank.maths.shards import Engine, Shards
+
+# Small enough for the processor's caches, large enough to hide Python's overhead.
+ROWS_PER_SHARD = 200_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    names: Names
+    shards: Shards[Verdicts]
+    stores: tuple[Path, ...] = ()
+
+    @staticmethod
+    def of(judgements: Judgements, lengths: bool = False, engine: Engine | None = None) -> Coded:
+        encoder = Encoder(lengths)
+        verdicts = encoder.encode(judgements.table)
+        names = encoder.finish()
+        verdicts = encoder.in_order(verdicts)
+        shard = shard_of_context(np.bincount(verdicts.context), ROWS_PER_SHARD)
+        return Coded(names, Shards.of(split(verdicts, shard).values(), engine), judgements.stores)
+
+
+def shard_of_context(rows: Ints, rows_per_shard: int) -> Ints:
+    """Cut the contexts, in order, into runs of about equally many rows."""
+    total = int(rows.sum())
+    shards = min(-(-total // rows_per_shard), np.iinfo(np.uint16).max)
+    return ((np.cumsum(rows) - rows) * shards // total).astype(np.uint16)
+
+
+def split(verdicts: Verdicts, shard_of_context: Ints) -> dict[int, Verdicts]:
+    if shard_of_context[-1] == 0:
+        return {0: verdicts}
+    shard = shard_of_context.take(verdicts.context)
+    if (shard[1:] < shard[:-1]).any():
+        order = np.argsort(shard, kind="stable")
+        verdicts, shard = verdicts.take(order), shard.take(order)
+    bounds = [0, *(np.flatnonzero(shard[1:] != shard[:-1]) + 1), len(shard)]
+    return {int(shard[start]): verdicts.take(slice(start, end)) for start, end in pairwise(bounds)}

@@ -1,0 +1,119 @@
+"""Turn names into codes for the mathematics, and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.maths.arrays import Ints
+from juryrank.maths.design import Nodes, Sizes, Verdicts
+
+_VOCABULARY_OF = {
+    "context": "context",
+    "aspect": "aspect",
+    "judge": "judge",
+    "a": "item",
+    "b": "item",
+    "wording": "wording",
+}
+
+
+@dataclass(frozen=True)
+class Names:
+    """The names that the codes stand for, sorted."""
+
+    context: pl.Series
+    aspect: pl.Series
+    judge: pl.Series
+    item: pl.Series
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.context), len(self.aspect), len(self.judge), len(self.item))
+
+    def of(self, nodes: Nodes) -> pl.DataFrame:
+        kinds = ("context", "aspect", "item")
+        return pl.DataFrame([getattr(self, kind).gather(getattr(nodes, kind)) for kind in kinds])
+
+    def codes(self, kind: str, names: pl.Series) -> pl.Series:
+        """The code of each name, or null where it is unknown."""
+        known = getattr(self, kind).to_frame("name").with_row_index("code")
+        codes = names.to_frame("name").join(known, "name", "left", maintain_order="left")["code"]
+        return codes.alias(names.name)
+
+
+class Encoder:
+    """Codes one table after another, in order of arrival; `finish` then puts the names in order.
+
+    Sorted codes make every result independent of the order of the rows.
+    """
+
+    def __init__(self, lengths: bool = False) -> None:
+        self._lengths = lengths
+        # Polars forgets the codes of a set of categories once no column uses it.
+        self._anchors = {
+            kind: pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+            for kind in _VOCABULARY_OF.values()
+        }
+        self._sorted_code: dict[str, Ints] = {}
+
+    def encode(self, table: pl.DataFrame) -> Verdicts:
+        names = [name for name in _VOCABULARY_OF if name in table.columns]
+        varying = [name for name in names if not _constant(table[name])]
+        coded = table.select(map(self._code, varying))
+        first = table.head(1).select(map(self._code, names))
+        columns: dict[str, Any] = {
+            name: coded[name].to_numpy()
+            if name in varying
+            else np.full(table.height, first[name][0], dtype=np.uint32)
+            for name in names
+        }
+        columns |= {name: table[name].to_numpy() for name in ("p", "rated") if name in table}
+        if "count" in table:
+            columns["count"] = table["count"].cast(pl.Float64).to_numpy()
+        if self._lengths:
+            if not all(x in table and table[x].count() for x in ("len_a", "len_b")):
+                raise JuryError("length control needs the columns len_a and len_b")
+            gap = pl.col("len_a").log1p() - pl.col("len_b").log1p()
+            columns["length_gap"] = table.select(gap.fill_null(0)).to_series().to_numpy()
+        return Verdicts(**columns)
+
+    def finish(self) -> Names:
+        names = {}
+        for kind in ("context", "aspect", "judge", "item"):
+            dtype = self._anchors[kind].dtype
+            assert isinstance(dtype, pl.Categorical)
+            arrived = dtype.categories.to_series().alias(kind)
+            order = _natural_order(arrived)
+            self._sorted_code[kind] = np.empty(len(order), dtype=np.uint32)
+            self._sorted_code[kind][order] = np.arange(len(order))
+            names[kind] = arrived.gather(order)
+        return Names(**names)
+
+    def in_order(self, verdicts: Verdicts) -> Verdicts:
+        """Recode verdicts to match the names that `finish` returned."""
+        recoded = {
+            name: self._sorted_code[kind].take(getattr(verdicts, name))
+            for name, kind in _VOCABULARY_OF.items()
+            if len(self._sorted_code.get(kind, ())) > 1
+        }
+        return replace(verdicts, **recoded)
+
+    def _code(self, column: str) -> pl.Expr:
+        dtype = self._anchors[_VOCABULARY_OF[column]].dtype
+        return pl.col(column).fill_null("").cast(dtype).to_physical()
+
+
+def _constant(column: pl.Series) -> bool:
+    return all(part.eq_missing(column[0]).all() for part in (column.tail(8), column))
+
+
+def _natural_order(names: pl.Series) -> Ints:
+    """Numbers by value, so that 2 precedes 10, then the rest as text."""
+    name = pl.col(names.name)
+    order = pl.arg_sort_by(name.cast(pl.Int64, strict=False), name, nulls_last=True)
+    return names.to_frame().select(order).to_series().to_numpy()

@@ -1,0 +1,193 @@
+"""What `rank` and `leaderboard` return."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from juryrank.errors import JuryError
+from juryrank.printing import Printable, Section, save, without_constants
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from juryrank.maths.spread import Spread
+
+_MOST_PAIRS = 10_000_000
+_ELO_PER_LOGIT = 400 / np.log(10)
+_LOGISTIC_PER_NORMAL = 1.702
+_JUDGE_COLUMNS = ("judge", "aspect", "weight", "weight_low", "weight_high", "sigma", "verdicts")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Printable):
+    """Scores for items, and what the method made of the judges.
+
+    Attributes:
+        items: One row for each score. Only items of one `component` can be compared.
+        judges: Each judge's `sigma`, where the method has one, and its share of the influence.
+        converged: Whether the solver reached its tolerance, in `steps` Newton steps.
+        notes: What the method did that one might not expect.
+        warnings: What to look at before trusting the result.
+    """
+
+    items: pl.DataFrame
+    judges: pl.DataFrame
+    method: str
+    converged: bool
+    steps: int
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    title: ClassVar[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        names = ("method", "converged", "steps", "notes", "warnings", "items", "judges")
+        return {name: getattr(self, name) for name in names}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything to a .json file, or the items to .csv, .tsv, .jsonl, .parquet or .md."""
+        save(self.to_dict, self.items, path)
+
+    def plot(self) -> Figure:
+        """Draw the scores and the judges' weights."""
+        from juryrank.plotting import plot_result
+
+        return plot_result(self)
+
+    def sections(self, items: pl.DataFrame | None = None) -> list[Section]:
+        state = "converged" if self.converged else "NOT converged"
+        judges = self.judges.sort("weight", descending=True, maintain_order=True)
+        judges = judges.select(name for name in _JUDGE_COLUMNS if name in judges.columns)
+        judges = judges.with_columns(pl.col("verdicts").round().cast(pl.Int64))
+        items = self._shown_items() if items is None else items
+        items = without_constants(items, "context", "aspect", "component")
+        return [
+            Section(f"{self.title} by {self.method} ({state})", items),
+            Section("Judges", judges, self.notes),
+        ]
+
+    def _shown_items(self) -> pl.DataFrame:
+        return self.items
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Result):
+    """Items ranked within each context and aspect.
+
+    Attributes:
+        borrowed: The typical share of a score that came from other contexts.
+    """
+
+    borrowed: float = 0.0
+    stores: tuple[Path, ...] = ()
+
+    title: ClassVar[str] = "Ranking"
+    _BLOCK: ClassVar[list[str]] = ["context", "aspect", "component"]
+
+    @property
+    def winners(self) -> pl.DataFrame:
+        """Each context's best item, its lead, and the probability that it is the jury's best."""
+        rivals = self._against_best()
+        odds = (-_LOGISTIC_PER_NORMAL * pl.col("z")).exp()
+        return rivals.group_by(self._BLOCK, maintain_order=True).agg(
+            item=pl.col("best").first(),
+            runner_up=pl.col("item").first(),
+            margin=pl.col("margin").first(),
+            confidence=1 / (1 + odds.sum()),
+        )
+
+    def preferences(self, min_confidence: float = 0.0, all_rivals: bool = False) -> pl.DataFrame:
+        """Pairs for preference training: each context's best item against its worst, or each other.
+
+        Ties are left out. From a run store, `prompt`, `chosen_text` and `rejected_text` are added.
+        """
+        if not 0 <= min_confidence <= 1:
+            raise JuryError(f"min_confidence must lie between 0 and 1, not {min_confidence}")
+        rivals = self._against_best()
+        if not all_rivals:
+            rivals = rivals.filter(pl.struct(self._BLOCK).is_last_distinct())
+        confidence = 1 / (1 + (-_LOGISTIC_PER_NORMAL * pl.col("z")).exp())
+        pairs = rivals.select(
+            "context",
+            "aspect",
+            chosen="best",
+            rejected="item",
+            margin="margin",
+            confidence=confidence,
+        ).filter(pl.col("margin") > 0, pl.col("confidence") >= min_confidence)
+        if not self.stores:
+            return pairs
+        from juryrank.texts import with_texts
+
+        return with_texts(pairs, self.stores)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "borrowed": self.borrowed, "winners": self.winners}
+
+    def _shown_items(self) -> pl.DataFrame:
+        return self.items.drop("error")
+
+    def _against_best(self) -> pl.DataFrame:
+        """Every item but the first of its block, with how many errors it trails that one by."""
+        first = pl.struct(self._BLOCK).rle_id().diff().fill_null(1) > 0
+        best = {
+            name: pl.when(first).then(column).forward_fill()
+            for name, column in {"best": "item", "top": "score", "top_error": "error"}.items()
+        }
+        margin = pl.col("top") - pl.col("score")
+        # The errors hold at even odds, so the lead is measured as a score test would.
+        lead = margin if self.method == "avg-prob" else 2 * (margin / 2).tanh()
+        z = lead / (pl.col("error") ** 2 + pl.col("top_error") ** 2).sqrt()
+        return self.items.with_columns(**best).filter(~first).with_columns(margin=margin, z=z)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaderboard(Result):
+    """Items ranked over all contexts, with 95% intervals for scores and ranks."""
+
+    _spread: Spread | None = field(default=None, repr=False)
+
+    title: ClassVar[str] = "Leaderboard"
+
+    def elo(self, centre: float = 1000.0) -> pl.DataFrame:
+        """The items on the Elo scale, where 400 points are odds of 10 to 1."""
+        if self.method == "avg-prob":
+            raise JuryError("avg-prob gives mean probabilities, which have no Elo scale")
+        scores = pl.col("^(human_)?(score|low|high)$")
+        return self.items.with_columns(centre + _ELO_PER_LOGIT * scores)
+
+    def versus(self, top: int | None = None) -> pl.DataFrame:
+        """Every two comparable items, or those among the `top` ranks.
+
+        `p_better` is the probability that `a` is truly the better system, and `p_win` that it
+        wins a single comparison.
+        """
+        if self._spread is None:
+            raise JuryError("comparing systems needs intervals, which were turned off")
+        items = self.items.with_row_index().filter(pl.col("rank") <= (top or self.items.height))
+        block = ["aspect", "component"]
+        if (items.group_by(block).len()["len"].cast(pl.Int64) ** 2).sum() > _MOST_PAIRS:
+            raise JuryError(f"that would be over {_MOST_PAIRS:,} pairs: give a smaller top=")
+        a = items.select(*block, a="item", i="index")
+        b = items.select(*block, b="item", j="index")
+        pairs = a.join(b, on=block, maintain_order="left_right").filter(pl.col("i") != pl.col("j"))
+        scores, i, j = self.items["score"].to_numpy(), pairs["i"].to_numpy(), pairs["j"].to_numpy()
+        gap = pl.lit(pl.Series(scores[i] - scores[j]))
+        return pairs.select(
+            "aspect",
+            "a",
+            "b",
+            p_better=self._spread.chance_ahead(scores, i, j),
+            p_win=pl.when(self.method != "avg-prob").then(1 / (1 + (-gap).exp())),
+        )
+
+    def _shown_items(self) -> pl.DataFrame:
+        ranges = self.items.with_columns(rank_low=pl.format("{}–{}", "rank_low", "rank_high"))
+        return ranges.rename({"rank_low": "rank_range"}).drop("rank_high")
