@@ -6,6 +6,7 @@ import re
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 from juryrank import JuryError, JuryWarning
 from juryrank.reading import limits, read
@@ -58,6 +59,7 @@ GOOD = "a,b,p\nx,y,1\n"
         ),
         ('[{"a": "x", "b": "y", "p": 1}, 7]', ", row 2: not a record with named fields"),
         ("[]", ": there are no records"),
+        ('[{"a": "x", "b": "y", "p": 1}, {"left": "x"}]', ", row 2, column 'a': the name is"),
         pytest.param("[" * 100_000, ", line 1: cannot be read as JSON", id="deep"),
     ],
 )
@@ -125,3 +127,12 @@ def test_limits(monkeypatch, save, tmp_path):
             read(source)
     with pytest.raises(JuryError, match=r"larger than the limit .* packed or piped"):
         read(save(gzip.compress(GOOD.encode() * 100)))
+
+
+def test_a_stray_cell_far_out_in_a_workbook_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "a")
+        sheet.write("XFD1048576", "stray")
+    with pytest.raises(JuryError, match="reaches to cell XFD1048576"):
+        read(tmp_path / "book.xlsx")

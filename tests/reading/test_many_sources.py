@@ -30,7 +30,7 @@ def test_a_file_counts_once_however_often_it_is_named(save, tmp_path):
 def test_a_folder_gives_its_verdicts_and_nothing_else(save, tmp_path):
     save("judge,a,b,p\nj,x,y,1\n", "runs/j.csv")
     save(VERDICT, "gold.csv")
-    save("item,text\nx,hello\n", "items.csv")
+    save("item,text\nx,hello\n", "answers.csv")
     save("item,score,rank\nx,1,1\ny,0,2\n", "ranking.csv")
     save(VERDICT, ".hidden/copy.csv")
     save("# Notes", "README.md")

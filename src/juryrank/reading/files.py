@@ -10,8 +10,8 @@ from typing import IO, Any
 import polars as pl
 
 from juryrank.reading import limits
+from juryrank.reading.delimited import open_delimited
 from juryrank.reading.frames import open_lazy
-from juryrank.reading.grids import open_delimited, open_workbook
 from juryrank.reading.headers import Columns
 from juryrank.reading.records import open_json
 from juryrank.reading.sheet import NotATableError, Sheet, unreadable
@@ -49,6 +49,8 @@ def open_file(
     if start.startswith(b"PAR1"):
         return [open_lazy(name, pl.scan_parquet(path, glob=False), "Parquet", counted=True)]
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from juryrank.reading.workbooks import open_workbook
+
         return open_workbook(name, path, columns)
     limits.check_bytes(name, path.stat().st_size, limits.MAX_TEXT_BYTES, "a text file")
     path = _as_utf8(name, path, encoding, scratch)

@@ -3,6 +3,7 @@
 from juryrank.errors import JuryError
 
 MAX_ROWS = 100_000_000
+MAX_SHEET_CELLS = 100_000_000
 MAX_FILES = 10_000
 MAX_TEXT_BYTES = 16 * 2**30
 MAX_UNPACKED_BYTES = 2 * 2**30

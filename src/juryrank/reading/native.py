@@ -134,7 +134,7 @@ def pool_visitors(table: Table) -> None:
         or table.distinct.get("judge", table["judge"]).n_unique() <= _MAX_ARENA_JUDGES
     ):
         return
-    visitor = table.frame.select(pl.len().over("judge") < _OWN_JUDGE_SHARE * pl.len()).to_series()
+    visitor = table.compute(pl.len().over("judge") < _OWN_JUDGE_SHARE * pl.len())
     table.notes.append(
         f"The {counted(table['judge'].filter(visitor).n_unique(), 'voter')} of {table.sheet.name} "
         "are one judge, 'crowd'. Map the column as judge=judge to keep them apart."

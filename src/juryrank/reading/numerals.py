@@ -24,7 +24,7 @@ def numbers(table: Table, column: str, kind: Kind = "any") -> pl.Series:
     cells = table[column]
     if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
         cells = as_text(table, column)
-    values = cells.cast(pl.Float64, strict=False)
+    values = cells.to_frame().select(pl.first().cast(pl.Float64, strict=False)).to_series()
     if cells.dtype == pl.String and (
         values.null_count() > cells.null_count() or _points_may_group(table, kind)
     ):

@@ -46,7 +46,7 @@ def finish_pairs(table: Table) -> None:
     if "rated" in table and table["rated"].dtype != pl.Boolean:
         table.assign(rated=as_text(table, "rated").str.to_lowercase().eq_missing("true"))
     table.frame = table.frame.select(ROW, "^[^_].*$")  # without the adapters' own columns
-    table.leave_out(table["a"] == table["b"], "an item is compared with itself")
+    table.leave_out(table.compute(pl.col("a") == pl.col("b")), "an item is compared with itself")
 
 
 def leave_out_unlabelled(table: Table) -> None:

@@ -10,9 +10,9 @@ import polars as pl
 
 from juryrank.errors import JuryError
 from juryrank.reading import limits
-from juryrank.reading.grids import numbered_lines
+from juryrank.reading.delimited import numbered_lines
 from juryrank.reading.native import GAMES
-from juryrank.reading.sheet import NotATableError, Sheet
+from juryrank.reading.sheet import Medium, NotATableError, Sheet
 
 Record = Mapping[Any, Any]
 _SAMPLE = 1_000
@@ -28,7 +28,7 @@ def open_json(name: str, path: Path) -> Sheet:
     return open_records(name, _records_of(document), "json")
 
 
-def open_records(name: str, records: Sequence[Any], medium: Any = "typed") -> Sheet:
+def open_records(name: str, records: Sequence[Any], medium: Medium = "typed") -> Sheet:
     for number, record in enumerate(records, 1):
         _check_record(name, record, number)
     if not records:

@@ -9,6 +9,8 @@ import polars as pl
 
 from juryrank.errors import JuryError
 
+Medium = Literal["cells", "json", "typed"]
+
 
 class NotATableError(JuryError):
     """The source holds something else than what is wanted. Within a folder, it is passed over."""
@@ -29,7 +31,7 @@ class Sheet:
     name: str
     headers: Sequence[str]
     load: Callable[[Sequence[str]], pl.DataFrame]
-    medium: Literal["cells", "json", "typed"]
+    medium: Medium
     first_row: int = 1
     separator: str = ""
 

@@ -31,7 +31,7 @@ Source: TypeAlias = (
     " | Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]] | Sequence[Source]"
 )
 T = TypeVar("T")
-_PEOPLES_LABELS = re.compile(r"(gold|labels)([^a-z]|$)", re.IGNORECASE)
+_NOT_VERDICTS = re.compile(r"(gold|labels|items)([^a-z]|$)", re.IGNORECASE)
 
 
 @dataclass
@@ -95,8 +95,8 @@ class Walk(Generic[T]):
     def _sheet(self, sheet: Sheet, found_as: str | None = None) -> None:
         if found_as and self.verdicts_only:
             headers = set(map(plain, sheet.headers))
-            if _PEOPLES_LABELS.match(found_as):
-                raise NotATableError(f"{sheet.name}: by its name, it holds people's labels")
+            if _NOT_VERDICTS.match(found_as):
+                raise NotATableError(f"{sheet.name}: by its name, it holds labels or items")
             if {"item", "rank"} <= headers and "judge" not in headers:
                 raise NotATableError(f"{sheet.name}: by its columns, it holds a ranking")
         self._last = sheet

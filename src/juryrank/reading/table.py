@@ -52,6 +52,10 @@ class Table:
     def assign(self, **columns: pl.Expr | pl.Series) -> None:
         self.frame = self.frame.with_columns(**columns)
 
+    def compute(self, expression: pl.Expr) -> pl.Series:
+        """Evaluate an expression, which Polars spreads over the cores, unlike a Series method."""
+        return self.frame.select(expression).to_series()
+
     def refuse(self, faulty: pl.Series, column: str, cause: str) -> None:
         """Raise at the first faulty row, if any. `{}` in the cause stands for its value."""
         if not faulty.any():
@@ -77,6 +81,8 @@ class Table:
 
     def _drop_filler(self) -> None:
         """Drop empty rows, and the headers that recur where files were joined end to end."""
+        if self.sheet.medium == "json":  # where such a record has its values under other keys
+            return
         if all(may_be_blank(self[column]) for column in reversed(self.headers)):
             empty = pl.all_horizontal(is_blank(self[column]) for column in self.headers)
             self.frame = self.frame.remove(empty)

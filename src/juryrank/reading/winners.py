@@ -23,16 +23,16 @@ def winners(table: Table, column: str, *, may_fail: bool = False) -> pl.Series:
     That is an empty cell or, in a format whose judges `may_fail`, a word such as "error".
     """
     tidy_names(table, column)
-    said = table[column]
-    words = table.distinct.get(column, said).unique().drop_nulls()
+    said = pl.col(column)
+    words = table.distinct.get(column, table[column]).unique().drop_nulls()
     sides = _sides(table, words.to_list())
-    given = said.is_not_null()
+    given = table[column].is_not_null()
     if may_fail and (failures := words.filter(has_no_value(words))).len():
-        given &= ~said.is_in(failures.implode())
+        given &= ~table[column].is_in(failures.implode())
     p = _choose(table, [(said == word, side) for word, side in sides.items()])
     if column in ("winner", "winner_name") and _may_be_names(table, words, column):
         ties = [(said == word, side) for word, side in sides.items() if side == 0.5]
-        by_name = _choose(table, [(said == table["a"], 1.0), (said == table["b"], 0.0), *ties])
+        by_name = _choose(table, [(said == pl.col("a"), 1.0), (said == pl.col("b"), 0.0), *ties])
         p = by_name if column == "winner_name" else _one_reading(table, given, p, by_name)
     table.refuse(given & p.is_null(), column, f"unknown winner {{}}. {_ADVICE}")
     return p
@@ -60,12 +60,12 @@ def _may_be_names(table: Table, words: pl.Series, column: str) -> bool:
     return any(words.is_in(table.distinct[side].implode()).any() for side in "ab")
 
 
-def _choose(table: Table, cases: list[tuple[pl.Series, float]]) -> pl.Series:
+def _choose(table: Table, cases: list[tuple[pl.Expr, float]]) -> pl.Series:
     """Give each row the value of the first case that holds for it."""
-    p = pl.repeat(None, table.frame.height, dtype=pl.Float64)
+    p = pl.lit(None, pl.Float64)
     for holds, value in reversed(cases):
         p = pl.when(holds).then(value).otherwise(p)
-    return pl.select(p).to_series()
+    return table.frame.with_columns(p=p)["p"]
 
 
 def _sides(table: Table, words: list[str]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Files of rows and cells: delimited text and workbooks."""
+"""Delimited text, whose header may follow a title."""
 
 import csv
 import io
@@ -12,14 +12,14 @@ import polars as pl
 from juryrank.errors import JuryError
 from juryrank.reading import limits
 from juryrank.reading.headers import Columns
-from juryrank.reading.sheet import NotATableError, Sheet, first_line, unreadable
+from juryrank.reading.sheet import Sheet, first_line, unreadable
 
-_HEADER_ROWS = 50  # how far down a title and notes may push the header
+HEADER_ROWS = 50  # how far down a title and notes may push the header
 _HEADER_CHARACTERS = 2**17  # the csv module's own limit for one cell
 _OVERFLOW = "overflow"
 
 
-def _fitness(row: Sequence[str], columns: Columns) -> tuple[int, int]:
+def fitness(row: Sequence[str], columns: Columns) -> tuple[int, int]:
     """The header is the first of the rows that name the most columns."""
     return (columns.recognised(row) if len(row) > 1 else 0), len(row)
 
@@ -34,10 +34,10 @@ def _readings(lines: Sequence[str]) -> Iterator[tuple[list[str], str, int]]:
 
 def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        lines = list(islice(io.StringIO(file.read(_HEADER_CHARACTERS), newline=""), _HEADER_ROWS))
+        lines = list(islice(io.StringIO(file.read(_HEADER_CHARACTERS), newline=""), HEADER_ROWS))
     with unreadable(name, "a table", csv.Error):
         headers, separator, skipped = max(
-            _readings(lines), key=lambda row: _fitness(row[0], columns)
+            _readings(lines), key=lambda row: fitness(row[0], columns)
         )
     cells = pl.scan_csv(
         path,
@@ -55,9 +55,10 @@ def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
     )
 
     def load(wanted: Sequence[str]) -> pl.DataFrame:
+        positions = [str(headers.index(header)) for header in wanted]
+        runs_over = pl.col(_OVERFLOW).str.strip_chars().str.len_bytes() > 0
         try:
-            runs_over = pl.col(_OVERFLOW).str.strip_chars().str.len_bytes() > 0
-            frame = cells.select(*_positions(headers, wanted), runs_over).collect()
+            frame = cells.select(*positions, runs_over).collect()
         except pl.exceptions.PolarsError as error:
             raise _explain(name, path, separator, error) from error
         if frame[_OVERFLOW].any():
@@ -68,10 +69,6 @@ def open_delimited(name: str, path: Path, columns: Columns) -> Sheet:
         return frame.drop(_OVERFLOW)
 
     return Sheet(name, headers, load, "cells", skipped + 1, separator)
-
-
-def _positions(headers: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    return [str(headers.index(header)) for header in wanted]
 
 
 def _explain(name: str, path: Path, separator: str, error: Exception) -> JuryError:
@@ -104,38 +101,3 @@ def numbered_lines(name: str, path: Path) -> Iterator[str]:
                     f"{name}, line {number}: the byte 0x{error.object[error.start]:02x} is not "
                     "UTF-8. Save the file as UTF-8, or name its encoding, as in --encoding cp1252"
                 ) from error
-
-
-def open_workbook(name: str, path: Path, columns: Columns) -> list[Sheet]:
-    """Open each visible sheet that has any cells."""
-    import zipfile
-
-    import fastexcel
-
-    with unreadable(name, "a workbook", fastexcel.FastExcelError, zipfile.BadZipFile):
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            limits.check_bytes(name, size, limits.MAX_UNPACKED_BYTES, "an unpacked workbook")
-        book = fastexcel.read_excel(path.read_bytes())
-        tabs = [
-            book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-            for title in book.sheet_names
-        ]
-        grids = {
-            tab.name: tab.to_polars() for tab in tabs if tab.width and tab.visible == "visible"
-        }
-    if not grids:
-        raise NotATableError(f"{name}: the workbook is empty")
-    return [
-        _open_grid(f"{name}[{title}]" if len(grids) > 1 else name, grid, columns)
-        for title, grid in grids.items()
-    ]
-
-
-def _open_grid(name: str, grid: pl.DataFrame, columns: Columns) -> Sheet:
-    rows = grid.head(_HEADER_ROWS).fill_null("").rows()
-    at = max(range(len(rows)), key=lambda at: _fitness(list(filter(None, rows[at])), columns))
-    body = grid.slice(at + 1)
-    body.columns = [str(position) for position in range(grid.width)]
-    return Sheet(name, rows[at], lambda wanted: body[_positions(rows[at], wanted)], "cells", at + 2)
