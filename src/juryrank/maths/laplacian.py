@@ -28,10 +28,10 @@ class Laplacian:
         x = np.zeros(self.graph.size)
         solved = True
         for batch, matrices in zip(self.graph.batches, self._matrices, strict=True):
-            stacked: Floats = np.zeros((batch.count, batch.width, 1))
+            stacked = np.zeros((batch.count, batch.width, 1))
             stacked.ravel()[batch.node_slots] = target.take(batch.nodes)
-            stacked = stacked / matrices if batch.width == 1 else np.linalg.solve(matrices, stacked)
-            x[batch.nodes] = stacked.take(batch.node_slots)
+            moves = stacked / matrices if batch.width == 1 else np.linalg.solve(matrices, stacked)
+            x[batch.nodes] = moves.take(batch.node_slots)
         if self._sparse is not None:
             solution = self._sparse.solve(target.take(self._sparse.nodes), tolerance)
             x[self._sparse.nodes], solved = solution.x, solution.solved
@@ -58,8 +58,9 @@ class Laplacian:
         upper.ravel()[batch.edge_slots] = -self.weight.take(batch.edges)
         diagonal = np.ones((batch.count, batch.width))
         diagonal.ravel()[batch.node_slots] = self.diagonal.take(batch.nodes)
-        return upper + upper.transpose(0, 2, 1)
+        matrices = upper + upper.transpose(0, 2, 1)
         np.einsum("bii->bi", matrices)[:] = diagonal
+        return matrices
 
     @cached_property
     def _sparse(self) -> SparseBlocks | None:

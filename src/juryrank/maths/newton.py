@@ -9,7 +9,7 @@ from juryrank.maths.laplacian import Laplacian
 from juryrank.maths.likelihood import Objective
 
 TOLERANCE = 1e-6
-_MAX_STEPS = 200
+MAX_STEPS = 200
 _MAX_HALVINGS = 60
 _STEP_TOLERANCE = 1e-3
 
@@ -35,7 +35,7 @@ def fit_skills(
     graph = objective.cells.graph
     skills = np.zeros(graph.size) if start is None else start
     margins = objective.margins(skills)
-    for step in range(1, _MAX_STEPS + 1):
+    for step in range(1, MAX_STEPS + 1):
         first, second = objective.derivatives(margins)
         hessian = Laplacian(graph, objective.curvature(second))
         newton = hessian.solve(-objective.gradient(first), _STEP_TOLERANCE)
@@ -48,7 +48,7 @@ def fit_skills(
         margins += shift
         if largest <= tolerance:
             return Skills(skills, step, newton.solved)
-    return Skills(skills, _MAX_STEPS, converged=False)
+    return Skills(skills, MAX_STEPS, converged=False)
 
 
 def _step_lengths(objective: Objective, margins: Floats, shift: Floats, first: Floats) -> Floats:

@@ -80,7 +80,7 @@ def _jury_on(design: Design, weight: Floats, labels: Verdicts, pooled: Design) -
     pair = labelled_edges(pooled, Verdicts(anywhere, aspect, anywhere, a, b, p))
     pairs, wanted = len(pooled.graph.low), pair >= 0
     totals, contexts = sum_by(pair[wanted], p[wanted], pairs), sum_by(pair[wanted], None, pairs)
-    return _Said(p.take(edge) * (edge >= 0), 1.0 * (edge >= 0), totals, contexts)
+    return _Said(p.take(edge) * (edge >= 0), np.where(edge >= 0, 1.0, 0.0), totals, contexts)
 
 
 def _in_largest_block(design: Design) -> Ints:

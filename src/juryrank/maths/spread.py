@@ -68,7 +68,7 @@ def _error(variance: Floats, own: Floats) -> Floats:
 
 
 def _quantile(freedom: Floats) -> Floats:
-    return stdtrit(freedom, (1 + LEVEL) / 2)
+    return np.asarray(stdtrit(freedom, (1 + LEVEL) / 2), dtype=np.float64)
 
 
 def _count_above(values: Floats, bars: Floats, block: Ints) -> Ints:

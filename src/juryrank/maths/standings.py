@@ -15,7 +15,7 @@ from juryrank.maths.calibration import Prior, Regression, derivatives, newton_st
 from juryrank.maths.design import Design, Verdicts
 from juryrank.maths.jury import Jury
 from juryrank.maths.likelihood import Cells, Objective
-from juryrank.maths.newton import TOLERANCE, Skills, fit_skills
+from juryrank.maths.newton import MAX_STEPS, TOLERANCE, Skills, fit_skills
 from juryrank.maths.robust import LEAST_SLOPE, SLOPE_PRECISION
 
 _MAX_ROUNDS = 1000
@@ -97,7 +97,7 @@ def fit_standings(
     for _ in range(_MAX_ROUNDS):
         fit = fit_skills(model.objective(design, ridge), skills, max(moved, TOLERANCE))
         steps += fit.steps
-        if moved < TOLERANCE:
+        if moved < TOLERANCE or fit.steps >= MAX_STEPS:
             return replace(fit, steps=steps), model
         regression = model.regression(design.verdicts, row_gaps(design, fit.values))
         sums = derivatives(regression, model.coefficients)

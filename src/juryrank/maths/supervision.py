@@ -38,9 +38,11 @@ def corrected(weight: Floats, examples: Examples) -> Floats:
         prior = np.outer(free, free) + np.diag(departure**2 * spread)
         system = np.eye(len(weight)) + prior @ examples.gram
         mean = np.linalg.solve(system, prior @ examples.products)
-        residual = max(examples.squares - examples.products @ mean, 1e-12)
+        residual = max(examples.squares - float(examples.products @ mean), 1e-12)
         means.append(mean)
-        log_evidence.append(-np.linalg.slogdet(system)[1] - examples.count * np.log(residual))
+        log_evidence.append(
+            -float(np.linalg.slogdet(system)[1] + examples.count * np.log(residual))
+        )
     odds = _DEPARTURE_ODDS * np.exp((np.array(log_evidence) - np.max(log_evidence)) / 2)
     posterior = np.maximum(odds @ np.array(means), 0)
     if not posterior.any():
