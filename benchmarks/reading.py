@@ -1,10 +1,10 @@
-"""Time `read`, with all its checks, beside Polars reading the same data unchecked."""
+"""Time `read`, with all its checks, beside Polars loading the same file unchecked."""
 
-import json
-import subprocess
-import sys
+import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +13,7 @@ import polars as pl
 from juryrank.reading import read
 
 REPEATS = 3
-POLARS = {".csv": "read_csv", ".jsonl": "read_ndjson", ".parquet": "read_parquet"}
-
-# Run in a process of its own, so that the peak memory is that of one reading.
-MEASURE = """
-import json, sys, time, polars
-from juryrank.reading import read
-reader = read if sys.argv[1] == "read" else getattr(polars, sys.argv[1])
-start = time.perf_counter()
-result = reader(sys.argv[2])
-seconds = time.perf_counter() - start
-status = dict(line.split(":") for line in open("/proc/self/status") if line.startswith(("Vm", "Rss")))
-print(json.dumps([seconds, int(status["RssAnon"].split()[0]) / 1024]))
-"""
+KINDS = {".csv": "csv", ".jsonl": "ndjson", ".parquet": "parquet"}
 
 
 def names(prefix, codes):
@@ -55,46 +43,60 @@ def ratings(items, judges):
     )
 
 
-def measure(reader, path):
-    command = [sys.executable, "-c", MEASURE, reader, str(path)]
-    return min(json.loads(subprocess.check_output(command)) for _ in range(REPEATS))
+def with_winners(rows):
+    winner = pl.when(pl.col("p") > 0.5).then(pl.lit("left")).otherwise(pl.lit("right"))
+    return verdicts(rows).select(left="a", right="b", winner=winner)
 
 
-def file_cases():
-    yield "10M verdicts, CSV", "large.csv", verdicts(10_000_000)
-    yield "10M verdicts, Parquet", "large.parquet", verdicts(10_000_000)
-    yield "1M verdicts, JSON Lines", "large.jsonl", verdicts(1_000_000)
-    reasoning = pl.format("{}" + " because" * 250, pl.int_range(pl.len()))
-    yield (
-        "200k verdicts with 2 kB of text, CSV",
-        "texts.csv",
-        verdicts(200_000).with_columns(reasoning=reasoning),
-    )
-    yield "1,000 verdicts, CSV", "small.csv", verdicts(1_000)
-    yield "20,000 items rated by 5 judges, Parquet", "ratings.parquet", ratings(20_000, 5)
+def with_texts(rows):
+    return verdicts(rows).with_columns(why=pl.format("{}" + " because" * 250, pl.row_index()))
+
+
+CASES = {
+    "10M verdicts, CSV": (".csv", lambda: verdicts(10_000_000)),
+    "10M votes with a winner's side, CSV": (".csv", lambda: with_winners(10_000_000)),
+    "10M verdicts, Parquet": (".parquet", lambda: verdicts(10_000_000)),
+    "1M verdicts, JSON Lines": (".jsonl", lambda: verdicts(1_000_000)),
+    "500k verdicts with 2 kB of text each, CSV": (".csv", lambda: with_texts(500_000)),
+    "1,000 verdicts, CSV": (".csv", lambda: verdicts(1_000)),
+    "20,000 items rated by 5 judges, made into pairs": (".parquet", lambda: ratings(20_000, 5)),
+}
+
+
+def write(case, path):
+    getattr(CASES[case][1](), f"write_{KINDS[path.suffix]}")(path)
+
+
+def timed(reader, source):
+    start = time.perf_counter()
+    reader(source)
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def main():
-    print("| Input | `read`, s | Polars, s | Ratio | `read` holds, MB | Polars holds, MB |")
+    print("| Input | `read`, s | Polars, s | Ratio | `read`, peak MB | Polars, peak MB |")
     print("|---|---:|---:|---:|---:|---:|")
-    for label, name, table in file_cases():
+    for case, (suffix, _) in CASES.items():
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, name)
-            reader = POLARS[path.suffix]
-            getattr(table, reader.replace("read", "write"))(path)
-            (ours, held), (theirs, they_hold) = measure("read", path), measure(reader, path)
+            path = Path(folder, f"input{suffix}")
+            in_new_process(write, case, path)
+            (ours, our_peak), (theirs, their_peak) = (
+                min(in_new_process(timed, reader, path) for _ in range(REPEATS))
+                for reader in (read, getattr(pl, f"read_{KINDS[suffix]}"))
+            )
         print(
-            f"| {label} | {ours:.3f} | {theirs:.3f} | {ours / theirs:.1f} "
-            f"| {held:,.0f} | {they_hold:,.0f} |",
+            f"| {case} | {ours:.3f} | {theirs:.3f} | {ours / theirs:.1f} "
+            f"| {our_peak:,.0f} | {their_peak:,.0f} |",
             flush=True,
         )
-    table = verdicts(2_000_000).select("a", "b", "p")
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        read(table)
-        seconds.append(time.perf_counter() - start)
-    print(f"| 2M verdicts, Polars frame | {min(seconds):.3f} | | | | |")
+    frame = verdicts(2_000_000).select("a", "b", "p")
+    seconds, _ = min(timed(read, frame) for _ in range(REPEATS))
+    print(f"| 2M verdicts, Polars frame | {seconds:.3f} | | | | |")
 
 
 if __name__ == "__main__":

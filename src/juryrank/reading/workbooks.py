@@ -29,9 +29,8 @@ def open_workbook(name: str, path: Path, columns: Columns) -> list[Sheet]:
             book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
             for title in book.sheet_names
         ]
-        grids = {
-            tab.name: tab.to_polars() for tab in tabs if tab.width and tab.visible == "visible"
-        }
+        shown = [tab for tab in tabs if tab.width and tab.visible == "visible"]
+        grids = {tab.name: tab.to_polars() for tab in shown}
     if not grids:
         raise NotATableError(f"{name}: the workbook is empty")
     return [
