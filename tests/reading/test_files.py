@@ -178,3 +178,8 @@ def test_a_small_csv_imports_nothing_heavy(save):
         "print(*{'pandas', 'pyarrow', 'scipy', 'fastexcel', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, save(CLEAN)]).strip() == b""
+
+
+def test_one_length_alone_leaves_the_other_unknown(save):
+    table = read(save("a,b,p,len_b\nx,y,1,12\n")).table
+    assert table.select("len_a", "len_b").row(0) == (None, 12)

@@ -32,6 +32,8 @@ def finish_pairs(table: Table) -> None:
         empty = missing & table["_said"].is_null()
         table.refuse(empty, "_said", "the verdict is missing. Fill it in, or delete the row")
         table.refuse(missing, "_said", "{} is not a verdict. Correct it, or delete the row")
+    if ("len_a" in table) != ("len_b" in table):
+        table.assign(**{"len_b" if "len_a" in table else "len_a": pl.lit(None, pl.Float64)})
     for column in ("len_a", "len_b", "count"):
         if column in table:
             weight = plain(table.headers.get(column, column)) == "weight"

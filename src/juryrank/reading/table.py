@@ -83,7 +83,8 @@ class Table:
         """Drop empty rows, and the headers that recur where files were joined end to end."""
         if self.sheet.medium == "json":  # where such a record has its values under other keys
             return
-        if all(may_be_blank(self[column]) for column in reversed(self.headers)):
+        numbers_first = sorted(self.headers, key=lambda column: self[column].dtype == pl.String)
+        if all(may_be_blank(self[column]) for column in numbers_first):
             empty = pl.all_horizontal(is_blank(self[column]) for column in self.headers)
             self.frame = self.frame.remove(empty)
         headers = [pl.col(ours) == theirs for ours, theirs in self.headers.items()]
