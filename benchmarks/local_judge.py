@@ -61,10 +61,9 @@ def main():
     plain = {at: plain_pass(judge, prompts[at]) for at in sample}
     plain_rate = SAMPLE / (time.perf_counter() - started)
 
+    threads = torch.get_num_threads()
     gap = max(abs(shared[at] - p) for at, p in plain.items())
-    print(
-        f"| {MODEL}, {torch.get_num_threads()} threads | Comparisons/s | Speed-up | Largest gap in p |"
-    )
+    print(f"| {MODEL}, threads: {threads} | Comparisons/s | Speed-up | Largest gap in p |")
     print("|---|--:|--:|--:|")
     print(f"| One forward pass per comparison | {plain_rate:.2f} | 1.0× | |")
     print(f"| juryrank | {shared_rate:.2f} | {shared_rate / plain_rate:.1f}× | {gap:.0e} |")

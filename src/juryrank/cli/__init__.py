@@ -7,6 +7,7 @@ import typer
 
 from juryrank.cli.check import check
 from juryrank.cli.collect import collect
+from juryrank.cli.paper import paper
 from juryrank.cli.demo import demo
 from juryrank.cli.leaderboard import leaderboard
 from juryrank.cli.rank import rank
@@ -30,6 +31,7 @@ app.command()(leaderboard)
 app.command()(simulate)
 app.command()(collect)
 app.command()(check)
+app.command()(paper)
 
 
 def main() -> None:

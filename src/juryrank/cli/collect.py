@@ -5,15 +5,17 @@ import typer
 
 from juryrank.terminal import format_table, tell
 
+ItemsArgument = Annotated[
+    Path, typer.Argument(help="A file with context, context_text, item and text.")
+]
+StoreOption = Annotated[Path, typer.Option(help="The file that keeps the replies.")]
 JuryOption = Annotated[Path, typer.Option(help="The judges, and what to ask them.")]
 
 
 def collect(
-    items: Annotated[
-        Path, typer.Argument(help="A file with context, context_text, item and text.")
-    ],
+    items: ItemsArgument,
     jury: JuryOption = Path("jury.toml"),
-    store: Annotated[Path, typer.Option(help="The file that keeps the replies.")] = Path("run.db"),
+    store: StoreOption = Path("run.db"),
     baseline: Annotated[
         str | None, typer.Option(help="Compare each item only with the item of this name.")
     ] = None,

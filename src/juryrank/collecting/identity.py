@@ -48,15 +48,16 @@ def _listing(folder: Path) -> list[tuple[str, int, int]]:
     return [(name, status.st_size, int(status.st_mtime)) for name, status in found]
 
 
-def _behaviour(function: Callable[..., Any], callers: tuple[object, ...] = ()) -> list[Any]:
+def _behaviour(function: Any, callers: tuple[object, ...] = ()) -> list[Any]:
     """A function's code, the strings and numbers that it reads, and its helpers in its module."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial):
         given = {str(place): value for place, value in enumerate(function.args)}
         return [_behaviour(function.func), _constants(given | function.keywords)]
     if not inspect.isroutine(function):
-        function = function.__call__  # type: ignore[operator]
-    if not hasattr(function, "__code__"):
+        function = function.__call__
+    code = getattr(function, "__code__", None)
+    if code is None:
         return [function.__qualname__]
     read = _values_read(function)
     helpers = {
@@ -66,7 +67,7 @@ def _behaviour(function: Callable[..., Any], callers: tuple[object, ...] = ()) -
         and value.__module__ == function.__module__
         and value not in (*callers, function)
     }
-    return [_code(function.__code__), _constants(read), helpers]
+    return [_code(code), _constants(read), helpers]
 
 
 def _values_read(function: Callable[..., Any]) -> dict[str, Any]:

@@ -22,8 +22,10 @@ class Plan:
         self.jury = jury
         self.seats = list(seat_jury(jury, items.columns))
         self.contexts: dict[str, list[dict[str, Any]]] = {}
-        for row in items.fill_null("").iter_rows(named=True):
-            self.contexts.setdefault(row["context"], []).append(row)
+        for row in items.iter_rows(named=True):
+            rows = self.contexts.setdefault(row["context"], [])
+            rows.append(row)
+            row["context_text"] = rows[0]["context_text"]  # One copy of a long text is enough.
         self._items = {
             shown: {context: _keyed(rows, shown) for context, rows in self.contexts.items()}
             for shown in {seat.shown for seat in self.seats}

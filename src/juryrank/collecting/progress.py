@@ -51,6 +51,8 @@ class Tally:
         )
 
     def __str__(self) -> str:
+        if not self.planned:
+            return "nothing to ask"
         rate = self.done / self.seconds if self.seconds else 0
         parts = [
             f"{self.done:,}/{self.planned:,} calls",

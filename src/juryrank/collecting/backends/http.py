@@ -1,7 +1,9 @@
 """A judge behind any OpenAI-compatible chat-completions server."""
 
 import asyncio
+import itertools
 import random
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -41,7 +43,7 @@ class HttpBackend:
         self._endpoint = Endpoint(judge)
         self._dialect = Dialect(judge, self._endpoint.host)
         self._pacer = Pacer(judge)
-        self._started = False
+        self._places = itertools.count()
         self._first_call_done = asyncio.Event()
         self._answered = False
 
@@ -64,12 +66,16 @@ class HttpBackend:
         )
 
     async def _follow_first_call(self) -> None:
-        """The first call goes ahead alone, so that a wrong key or model name costs one call."""
-        if self._started and not self._first_call_done.is_set():
+        """The first call goes ahead alone, so that a wrong key or model name costs one call.
+
+        The others set off one by one: replies that arrive in a crowd would queue to be stored.
+        """
+        place, started = next(self._places), time.monotonic()
+        if place and not self._first_call_done.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HEAD_START):
                     await self._first_call_done.wait()
-        self._started = True
+            await asyncio.sleep((time.monotonic() - started) * min(place / self.concurrency, 1))
 
     async def _persist(self, prompt: Prompt) -> Reply:
         retries = timeouts = 0

@@ -36,6 +36,7 @@ class Pacer:
         """Raise TimeoutError in a call that takes too long, by the standard of the moment."""
         loop = asyncio.get_running_loop()
         started = loop.time()
+        next_look: asyncio.Handle
 
         def look() -> None:
             nonlocal next_look
@@ -46,7 +47,7 @@ class Pacer:
                 limit.reschedule(loop.time())
 
         async with asyncio.timeout(None) as limit:
-            next_look: asyncio.Handle = loop.call_soon(look)
+            next_look = loop.call_soon(look)
             try:
                 yield
             finally:
