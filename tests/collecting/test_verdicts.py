@@ -138,6 +138,13 @@ def test_p_is_read_at_the_verdict_and_not_in_the_reasoning(hidden):
     assert read(completion("".join(words) + " B", tokens)).p == pytest.approx(0.3)
 
 
+def test_a_long_reply_is_stored_with_the_alternatives_that_matter():
+    words = ["Well", *[" well"] * 10, "\n", "B"]
+    reply = read(completion("".join(words), [token(word, {word: 0.7, "A": 0.3}) for word in words]))
+    assert reply.body.count("top_logprobs") == 2
+    assert read(json.loads(reply.body)).p == reply.p == pytest.approx(0.3)
+
+
 @pytest.mark.parametrize("text", [" B", "The answer is B"])
 def test_a_prefill_may_be_repeated_or_not(text):
     document = completion(text, [token(" B", {" B": 0.7, " A": 0.3})], "length")

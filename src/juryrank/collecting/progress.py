@@ -69,11 +69,16 @@ class Tally:
 
 @contextmanager
 def show_progress(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
-    """Give a function to call now and then: it draws bars in a terminal or a notebook."""
-    if not (tallies and (sys.stderr.isatty() or "ipykernel" in sys.modules)):
+    """Give a function to call now and then, which shows the tallies as suits the screen."""
+    if tallies and sys.stderr.isatty():
+        yield from _bars(tallies)
+    elif tallies and "ipykernel" in sys.modules:
+        yield from _one_line(tallies)
+    else:
         yield from _log_lines(tallies)
-        return
 
+
+def _bars(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
@@ -81,7 +86,7 @@ def show_progress(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=12),
         TextColumn("{task.fields[tally]}"),
-        console=Console(stderr=True, force_jupyter=False, force_terminal=True),
+        console=Console(stderr=True),
         auto_refresh=False,
         redirect_stdout=False,
     )
@@ -95,6 +100,17 @@ def show_progress(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
     with bars:
         yield draw
         draw()
+
+
+def _one_line(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:
+    """A notebook obeys a carriage return, but no other movement of the cursor."""
+
+    def draw(end: str = "") -> None:
+        line = " | ".join(f"{printable(name)}: {tally}" for name, tally in tallies.items())
+        print(f"\r{line}{' ' * 20}", end=end, file=sys.stderr, flush=True)
+
+    yield draw
+    draw(end="\n")
 
 
 def _log_lines(tallies: Mapping[str, Tally]) -> Iterator[Callable[[], None]]:

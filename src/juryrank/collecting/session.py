@@ -17,7 +17,9 @@ from juryrank.errors import JuryError, JuryWarning
 from juryrank.judgements import Judgements
 from juryrank.reading import read_items
 from juryrank.reading.run_store import read_store
-from juryrank.store import Reply, Store
+from juryrank.store import Failure, Reply, Store
+
+_UNREADABLE_HINT = " A prefill helps a model that does not keep to the labels."
 
 
 def collect(
@@ -95,7 +97,9 @@ def _report(tallies: Mapping[str, Tally], path: Path) -> None:
         if tally.failures and not tally.stopped:
             warnings.warn(
                 f"The judge {judge!r} failed on {tally.failures.total():,} of {tally.done:,} "
-                f"calls, which the next run asks again: {tally.describe_failures()}",
+                f"calls, which the next run asks again: {tally.describe_failures()}."
+                + _UNREADABLE_HINT
+                * (Failure.UNREADABLE in tally.failures),
                 JuryWarning,
                 stacklevel=6,
             )

@@ -13,6 +13,7 @@ from juryrank.collecting.backends.verdict import find_verdict, label_odds
 from juryrank.collecting.prompts import Prompt
 from juryrank.store import Failure, Reply
 
+_TOKENS_KEPT_WHOLE = 4
 _OVERLONG = re.compile(
     r"context[ _](length|size|window)|too long|too large|too many tokens|maximum number of tokens"
     r"|max_model_len",
@@ -79,6 +80,7 @@ def read_response(status: int, headers: Mapping[str, str], body: str, prompt: Pr
         raise ServerError("the response is not a chat completion", body=body)
     return replace(
         _read_completion(document, body, prompt),
+        body=_abridged(document, body),
         prompt_tokens=_count(document, "prompt_tokens"),
         reply_tokens=_count(document, "completion_tokens"),
     )
@@ -115,6 +117,17 @@ def _opens_with_verdict(text: str) -> bool:
     verdict = find_verdict(text)
     opening = re.match(r"\s*[^\n]{1,12}?(\n|\. |$)", text)
     return bool(verdict and opening and verdict == find_verdict(opening[0]))
+
+
+def _abridged(document: Any, body: str) -> str:
+    """Alternatives take kilobytes a token, so a long reply keeps them only around the labels."""
+    tokens = _choice(document, "logprobs", "content")
+    if not isinstance(tokens, list) or len(tokens) <= _TOKENS_KEPT_WHOLE:
+        return body
+    for at, token in enumerate(tokens[1:], 1):
+        if not re.search(r"(?<![A-Za-z])[AB]\b", str(_at(token, "token"))):
+            tokens[at] = {key: _at(token, key) for key in ("token", "logprob")}
+    return json.dumps(document)
 
 
 def _cut_by_ollama(document: Any) -> bool:

@@ -15,7 +15,9 @@ _LABEL = rf"{_MARKS}(?:{_NOUN}{_MARKS})?(?<![^\W_])(?P<label>(?-i:[AB]))(?![^\W_
 _BETTER = r"(?:better|best|superior|preferred|preferable|stronger|winner|(?P<more>more \w+))"
 _STOP = r"(?:[.!]|\r?$|[,:;–—-]? ?(?:because|since|as it)\b)"
 _SENTENCE = rf"(?:^|(?<=[.!] )){_MARKS}(?:(?:so|thus|therefore|overall|hence|i think),? )?"
-_VERDICT = r"(?:my |the )?(?:final )?(?:verdict|answer|winner|choice|decision|judge?ment|label)"
+_VERDICT = (
+    r"(?:my |the )?(?:final |correct )?(?:verdict|answer|winner|choice|decision|judge?ment|label)"
+)
 
 
 def _any_of(*patterns: str) -> list[re.Pattern[str]]:
