@@ -18,7 +18,7 @@ from juryrank.maths.newton import Skills
 from juryrank.maths.shards import Shards
 
 # Judges also err together, which their disagreement cannot show.
-_ERROR_PER_VISIBLE_ERROR = 3.0
+_ERROR_PER_VISIBLE_ERROR = 2.0
 _MOST_BORROWED = 0.7
 _SIGNIFICANT_Z = 3.0
 _HEARD_WEIGHT = 0.01
@@ -49,13 +49,13 @@ def borrow(
     freedom = graph.size - graph.blocks
     spread = sums.squares / max(sums.freedom - freedom, 1) + 1e-12
     precision = graph.degree(pairs.weight) / graph.freedom
-    excess = (precision * effect**2).sum() / spread - freedom
+    excess = (pairs.weight * graph.gaps(effect) ** 2).sum() / spread - freedom
     if sums.freedom <= freedom or excess < _SIGNIFICANT_Z * np.sqrt(2 * freedom):
         return unchanged
     signal = precision * excess / (precision * graph.freedom).sum()
     effects = _Effects(names.nodes, effect * signal / (signal + 1))
-    error = _ERROR_PER_VISIBLE_ERROR * sums.variance / sums.nodes
     visible = sums.variance / sums.nodes
+    error = _ERROR_PER_VISIBLE_ERROR * visible
     particular = max(spread - visible, error * (1 / _MOST_BORROWED - 1))
     drawn = designs.map(_drawn, skills, variances, effects, particular, weight)
     return Borrowed(drawn, error / (error + particular))
@@ -88,7 +88,7 @@ def _fitted_pairs(design: Design, skills: Skills) -> Verdicts:
     aspect, a, b = nodes.aspect[graph.low], nodes.item[graph.low], nodes.item[graph.high]
     anyone = np.zeros(len(a), dtype=np.uint8)
     p = sigmoid(graph.gaps(skills.values))
-    fitted = Verdicts(anyone, aspect, anyone, a, b, p, graph.edge_share)
+    fitted = Verdicts(anyone, aspect, anyone, a, b, p, graph.edge_share * graph.freedom[graph.low])
     return fitted.without_contexts(replace(design.sizes, judges=1))
 
 

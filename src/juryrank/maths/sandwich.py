@@ -21,7 +21,8 @@ LARGEST_COVARIANCE = 600
 # Residuals understate the variance of an item with few draws, and vanish for an undefeated one.
 # The model's own variance stands in, as if it were this many further draws.
 _PRIOR_DRAWS = 1.5
-_PRIOR_FREEDOM = 5
+_PRIOR_FREEDOM = 3
+_SINGLE_VERDICT_FREEDOM = 200
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ class Sandwich:
         moves = direct if moves is None else moves
         assert moves is not None
         own = (self._sums.squares + assumed.diagonal) / hessian.diagonal**2 * hessian.graph.freedom
-        freedom = np.minimum(self._informative_draws + _PRIOR_FREEDOM, self._sums.all_draws + 1)
+        # The fewer verdicts a draw holds, the less their variance can differ from the model's.
+        single = np.minimum(self._sums.draws / (4 * hessian.diagonal), 1) ** 2
+        freedom = self._informative_draws + _PRIOR_FREEDOM + _SINGLE_VERDICT_FREEDOM * single
+        freedom = np.minimum(freedom, self._sums.all_draws + 1)
         if self._inverse is None:
             return Spread(self._sampled_variance(own, moves), own, freedom)
         assert direct is not None

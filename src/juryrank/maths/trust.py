@@ -33,7 +33,8 @@ _UNTESTED_STEADINESS = 0.6
 _PRIOR_RETESTS = 10
 _PRIOR_AGREEMENTS = 15
 _STANDING_POWER = 12
-_UNCORROBORATED_SHARE = 0.4
+_MOST_AT_STAKE = 0.8
+_BROAD_DISSENT = 0.15
 _AS_GOOD_AS_BEST = 0.95
 _CLOSEST_ON_MERIT = 0.98
 _ROUNDS = 5
@@ -128,7 +129,9 @@ def _trust(
     clarity: Floats,
     redundancy: Floats,
 ) -> Trust:
-    merit = _UNCORROBORATED_SHARE + (1 - _UNCORROBORATED_SHARE) * corroboration
+    # A lone dissenter can do little harm, and may be the one who is right.
+    dissent = np.average(np.abs(1 - corroboration), weights=informative + 1e-9)
+    merit = 1 + _MOST_AT_STAKE * min(dissent / _BROAD_DISSENT, 1) ** 2 * (corroboration - 1)
     # Dividing by the size of its margins gives a timid judge the same voice as a voter.
     voice = np.maximum(np.sqrt(np.maximum(ratio(own.power, own.decided, 1), 0)), 0.01)
     weight = (informative + 1e-9) * merit * (steadiness + 1e-3) * clarity / redundancy / voice
