@@ -1,0 +1,102 @@
+"""Findings about a jury, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from juryrank.diagnostics.judges import FAVOURED
+from juryrank.diagnostics.smaller import SAME_RANKING
+
+if TYPE_CHECKING:
+    from juryrank.diagnostics.advice import Advice
+
+_NAMED = 4
+_LONGEST_NAME = 120
+_MANY_FAILURES = 0.05
+_FICKLE_CYCLES = 0.15  # a coin gives 0.25
+_FICKLE_WORDING = 0.2
+
+
+def shortened(text: str, most: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def listed(names: Iterable[str], most: int = _NAMED) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    words = list(names)
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most:,} more"]
+    words = list(map(shortened, words))
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def about_judges(judges: pl.DataFrame) -> Iterator[str]:
+    for bias, sides in FAVOURED.items():
+        for favoured in sides:
+            found = judges.filter(pl.col("favours").list.contains(favoured))
+            if found.height:
+                yield _about_bias(found.sort(pl.col(bias).abs(), descending=True), bias, favoured)
+    troubles = (
+        ("cycle_rate", "cycle_rate_low", _FICKLE_CYCLES, "Often goes in circles, A > B > C > A"),
+        ("prompt_sensitivity", "prompt_sensitivity_low", _FICKLE_WORDING, "Swayed by the wording"),
+        ("failure_rate", "failure_rate", _MANY_FAILURES, "Often fails to give a verdict"),
+    )
+    for rate, bound, limit, trouble in troubles:
+        found = judges.filter(pl.col(bound) > limit).sort(rate, descending=True)
+        if found.height:
+            named = (f"{judge} ({value:.0%})" for judge, value in found["judge", rate].rows())
+            yield f"{trouble}: {listed(named)}."
+
+
+def about_jury(advice: Advice) -> Iterator[str]:
+    judges = advice.ranking.judges.height
+    if judges == 1:
+        yield "There is one judge, so nothing checks it. Add a second, or people's labels."
+    elif advice.effective_judges is None:
+        yield "The judges are too many, or share too few items, to tell how independent they are."
+    else:
+        worth = f"{advice.effective_judges:.1f}".removesuffix(".0")
+        yield f"The {judges:,} judges are worth at most {worth} who err independently."
+    for group in advice.copies[:_NAMED]:
+        yield f"{listed(group)} are near copies: one of them is enough."
+    if len(advice.copies) > _NAMED:
+        yield f"There are {len(advice.copies):,} such groups in all."
+    if unheard := list(advice.judges.filter(pl.col("dispensable") == "no weight")["judge"]):
+        verb = "adds nothing: its" if len(unheard) == 1 else "add nothing: their"
+        yield f"{listed(unheard)} {verb} verdicts get almost no weight."
+    if smaller := advice.smaller_jury:
+        yield (
+            f"A jury of only {listed(smaller.judges, 8)} orders {smaller.agreement:.0%} of the "
+            f"compared pairs the same way, for {smaller.verdicts:.0%} of the verdicts."
+        )
+    elif judges > 1 and advice.effective_judges is not None:
+        yield f"No smaller jury was found that orders {SAME_RANKING:.0%} of the pairs the same way."
+    if advice.in_doubt:
+        yield (
+            f"The winner is in doubt in {advice.in_doubt:,} of "
+            f"{counted(advice.winners.height, 'contest')}: a person's label would settle it."
+        )
+
+
+def _about_bias(found: pl.DataFrame, bias: str, favoured: str) -> str:
+    first = found.row(0, named=True)
+    if found.height == 1:
+        return f"{shortened(first['judge'])} favours {favoured}: it {_effect(first, bias)}."
+    who = listed(found["judge"])
+    return f"{who} favour {favoured}: {shortened(first['judge'])} {_effect(first, bias)}."
+
+
+def _effect(judge: dict[str, Any], bias: str) -> str:
+    size = abs(judge[bias])
+    if bias == "position_bias":
+        return f"gives that position {0.5 + size:.0%} of the wins"
+    points = f"{counted(100 * size, 'point')} {'more' if judge[bias] > 0 else 'less'}"
+    whom = "an answer twice as long" if bias == "verbosity_bias" else "its own"
+    return f"gives {whom} {points} than others would"
