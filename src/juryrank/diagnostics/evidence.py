@@ -52,7 +52,7 @@ class Evidence:
     @cached_property
     def opinions(self) -> Opinions:
         """By context, or else pooled over contexts."""
-        if not self._pooled:
+        if not self.pooled:
             return self.opinions_by_context
         sizes, verdicts = self.design.sizes, self._levelled.verdicts
         return opinions_of(pool([verdicts.without_contexts(sizes)], sizes), self.leanings)
@@ -67,7 +67,7 @@ class Evidence:
         names = self.names
         own = names.codes("item", names.judge).cast(pl.Int64).fill_null(-1).to_numpy()
         labelled = None if self.labels is None else coded_labels(self.labels, names)
-        return Favours(self.design, self.clusters, self.margins, own, self._pooled, labelled)
+        return Favours(self.design, self.clusters, self.margins, own, self.pooled, labelled)
 
     @cached_property
     def _levelled(self) -> Design:
@@ -80,7 +80,7 @@ class Evidence:
         return Opinions.of(self.design, self.margins)
 
     @cached_property
-    def _pooled(self) -> bool:
+    def pooled(self) -> bool:
         """Whether judges seldom meet in a context, and must be compared across contexts."""
         seen, sizes = coverage(self.opinions_by_context), self.design.sizes
         return min(sizes.contexts, sizes.judges) > 1 and 2 * seen.shared_nodes < seen.nodes

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _NAMED = 4
 _LONGEST_NAME = 120
+_INDEPENDENT = 0.95
 _MANY_FAILURES = 0.05
 _FICKLE_CYCLES = 0.15  # a coin gives 0.25
 _FICKLE_WORDING = 0.2
@@ -61,9 +62,13 @@ def about_jury(advice: Advice) -> Iterator[str]:
         yield "There is one judge, so nothing checks it. Add a second, or people's labels."
     elif advice.effective_judges is None:
         yield "The judges are too many, or share too few items, to tell how independent they are."
+    elif judges == 2 and not advice.copies:
+        yield "Two judges are too few to tell a shared mistake from the truth."
+    elif advice.effective_judges > _INDEPENDENT * judges:
+        yield f"The {judges:,} judges seem independent, apart from any mistakes that all make."
     else:
-        worth = f"{advice.effective_judges:.1f}".removesuffix(".0")
-        yield f"The {judges:,} judges are worth at most {worth} who err independently."
+        worth = f"{advice.effective_judges:.1f}"
+        yield f"The {judges:,} judges share mistakes, and are worth at most {worth} independent ones."
     for group in advice.copies[:_NAMED]:
         yield f"{listed(group)} are near copies: one of them is enough."
     if len(advice.copies) > _NAMED:

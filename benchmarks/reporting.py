@@ -1,0 +1,65 @@
+"""Time a report on a million rows of several shapes, beside the two fits that it needs."""
+
+import resource
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import juryrank as jr
+
+
+def crowd():
+    """Ten votes each by 100,000 judges."""
+    table = jr.simulate(1, 200, 10, pairs=100_000, both_orders=False, votes=True).table
+    judges = np.random.default_rng(0).permutation(table.height) // 10
+    return jr.Judgements(table.with_columns(judge=pl.Series(judges).cast(pl.String)))
+
+
+SHAPES = {
+    "521 contexts × 16 items × 8 judges": lambda: jr.simulate(521, 16, 8, taste=0.5),
+    "1,000,000 contexts of 2 items": lambda: jr.simulate(1_000_000, 2, 1, both_orders=False),
+    "100,000 items in one context": lambda: jr.simulate(1, 100_000, 5, pairs=100_000),
+    "every pair of 500 items, 4 judges": lambda: jr.simulate(1, 500, 4, taste=0.5),
+    "100,000 judges": crowd,
+}
+
+
+def seconds(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def measure(shape):
+    warnings.simplefilter("ignore", jr.JuryWarning)
+    verdicts = SHAPES[shape]()
+    jr.leaderboard(jr.simulate())  # imports
+    fits = seconds(jr.rank, verdicts) + seconds(jr.leaderboard, verdicts)
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder) / "report.html"
+        report = seconds(lambda: jr.report(verdicts, page))
+        megabytes = page.stat().st_size / 1e6
+    diagnose = seconds(jr.diagnose, verdicts)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    figures = (diagnose, fits, report, 3 * fits + 3, megabytes)
+    return f"| {shape} | {' | '.join(f'{x:.2f}' for x in figures)} | {peak:,.0f} |"
+
+
+def main():
+    print(
+        "| A million rows | diagnose, s | rank + leaderboard, s | report, s | 3 × fits + 3 s "
+        "| Page, MB | Peak memory, MB |\n|---|---:|---:|---:|---:|---:|---:|"
+    )
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for row in pool.map(measure, SHAPES):
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

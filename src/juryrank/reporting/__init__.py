@@ -1,0 +1,43 @@
+"""One self-contained HTML page about a jury's verdicts.
+
+`study` does the fits. The other modules turn its results into `widgets`, which `page` hands to
+the templates.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from juryrank.exporting import atomic_path, check_destination
+from juryrank.judgements import Labels
+from juryrank.reading import Source, read, read_labels
+from juryrank.reporting.page import render
+from juryrank.reporting.study import Study
+
+__all__ = ["report"]
+
+SUFFIXES = (".html", ".htm")
+
+
+def report(
+    judgements: Source,
+    out: str | os.PathLike[str] = "report.html",
+    *,
+    gold: Source | Labels | None = None,
+    labels: Source | Labels | None = None,
+) -> Path:
+    """Write a page that says who wins, how sure that is and whom to trust, and return its path.
+
+    Args:
+        judgements: Anything that `read` takes.
+        out: The file to write.
+        gold: People's labels against which every method and judge is marked.
+        labels: People's labels that sharpen the ranking. They play no part in the marking.
+    """
+    check_destination(out, SUFFIXES)
+    verdicts = read(judgements)
+    study = Study.of(verdicts, *(None if x is None else read_labels(x) for x in (gold, labels)))
+    with atomic_path(out) as draft:
+        draft.write_text(render(study), encoding="utf-8", errors="backslashreplace")
+    return Path(out).expanduser()

@@ -1,0 +1,67 @@
+"""Put the page together. It may run its own style and script, and fetch nothing."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from juryrank.diagnostics.sentences import counted, listed, shortened
+from juryrank.reporting import bench, standings
+from juryrank.reporting.answer import answer
+from juryrank.reporting.disputes import disputes
+from juryrank.reporting.scatter import scatter
+from juryrank.reporting.study import Study
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_LONGEST_NOTE = 1_000
+_MOST_NOTES = 30
+
+
+def render(study: Study) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"counted": counted, "listed": listed}
+    style, script = ((_TEMPLATES / x).read_text(encoding="utf-8") for x in ("page.css", "page.js"))
+    result, comparison = study.result, study.comparison
+    return environment.get_template("page.html").render(
+        style=style,
+        script=script,
+        policy=_policy(style, script),
+        study=study,
+        sizes=study.evidence.names.sizes,
+        verdicts=study.judges["verdicts"].sum(),
+        answer=answer(study),
+        standings=standings.standings(study),
+        winners=standings.winners(study),
+        judges=bench.judges(study),
+        measures=bench.MEASURES,
+        measured=bench.measured(study),
+        agreement=bench.agreement(study),
+        scatter=scatter(study),
+        against_gold=bench.against_gold(study),
+        disputes=disputes(study),
+        warnings=_notes(*result.warnings),
+        notes=_notes(*result.notes, *study.evidence.judgements.notes),
+        gold_notes=_notes(*comparison.notes) if comparison else [],
+    )
+
+
+def _policy(style: str, script: str) -> str:
+    style_hash, script_hash = (
+        base64.b64encode(hashlib.sha256(x.encode()).digest()).decode() for x in (style, script)
+    )
+    return (
+        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+def _notes(*notes: str) -> list[str]:
+    more = [f"And {len(notes) - _MOST_NOTES:,} more."] if len(notes) > _MOST_NOTES else []
+    return [shortened(note, _LONGEST_NOTE) for note in notes[:_MOST_NOTES]] + more
