@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from juryrank.diagnostics import diagnose
 from juryrank.errors import JuryError
 from juryrank.evaluation import evaluate
 from juryrank.fitting.methods import METHODS
@@ -67,7 +68,7 @@ def score_stored(data: str, items: Source, gold: Source, store: Path) -> Section
 
 
 def tabulate(data: str, verdicts: Judgements, gold: Labels) -> Sections:
-    """The methods' agreement with people, the judges', and how well 1/σ tracks the latter."""
+    """The methods' agreement with people, the judges', and what 1/σ goes with."""
     table = verdicts.table
     gold = Labels(gold.table.join(table, on=["context", "aspect"], how="semi"))
     published = PAPER_SPEARMAN.get(data, {})
@@ -101,16 +102,23 @@ def _judges(verdicts: Judgements, gold: Labels) -> pl.DataFrame:
         for (judge,), table in verdicts.table.group_by("judge", maintain_order=True)
     )
     sigmas = rank(verdicts, "bt-sigma").judges.select("judge", (1 / pl.col("sigma")).alias("1/σ"))
-    return alone.join(sigmas, on="judge", maintain_order="left")
+    cycles = diagnose(verdicts).select("judge", "cycle_rate")
+    return pl.concat([alone, sigmas, cycles], how="align_left")
 
 
 def _correlations(judges: pl.DataFrame) -> Section:
     # Any two points lie on a line.
     enough = len(judges) > 2
-    found = judges.select(pl.corr("1/σ", "mean")).row(0)
+    found = (
+        judges.select(
+            people=pl.corr("1/σ", "mean"), cycles=pl.corr("1/σ", 1 - pl.col("cycle_rate"))
+        )
+        .fill_nan(None)
+        .row(0)
+    )
     table = pl.DataFrame(
         {"with": name, "pearson": ours if enough else None, "paper": theirs}
-        for (name, theirs), ours in zip(PAPER_CORRELATIONS.items(), found, strict=False)
+        for (name, theirs), ours in zip(PAPER_CORRELATIONS.items(), found, strict=True)
     )
     notes = (_SOURCE,) if enough else ("A correlation needs three judges or more.", _SOURCE)
     return Section("Correlation of 1/σ over judges", table, notes)

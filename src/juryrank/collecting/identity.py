@@ -15,9 +15,7 @@ from juryrank.collecting.jury import FunctionJudge, HttpJudge, Judge
 
 _CONSTANT = str | int | float | None
 
-
-def canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def digest(value: object) -> int:

@@ -1,6 +1,6 @@
 """Which calls to make, in an order that lets prefix caches hit."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -96,12 +96,13 @@ class Plan:
 def _keyed(rows: Rows, shown: Sequence[str]) -> list[Item]:
     """Key items on content, so that renaming one costs nothing and editing one is noticed."""
     scope = digest(rows[0]["context_text"] or rows[0]["context"])
-    copies: Counter[int] = Counter()
+    columns = [column for column in shown if column != "context_text"]
+    copies: dict[int, int] = {}
     items = []
     for row in rows:
-        content = digest([scope, [row[column] for column in shown if column != "context_text"]])
+        content = digest([scope, [row[column] for column in columns]])
+        copies[content] = copies.get(content, -1) + 1
         items.append(Item(row, content + copies[content]))
-        copies[content] += 1
     return items
 
 
