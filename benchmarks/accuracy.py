@@ -69,12 +69,20 @@ def simulations(_):
         "unequal tastes": {"judges": [1] * 5, "taste": [0.3, 0.5, 1, 2, 3]},
         "unequal σ, votes": {"judges": [0.3, 0.5, 1, 3, 6], "votes": True},
         "position bias, one order, two items": {
-            "contexts": 1000, "items": 2, "judges": [0.5] * 3, "taste": 0.5,
-            "position_bias": [2.5, 1.5, -0.5], "both_orders": False,
+            "contexts": 1000,
+            "items": 2,
+            "judges": [0.5] * 3,
+            "taste": 0.5,
+            "position_bias": [2.5, 1.5, -0.5],
+            "both_orders": False,
         },
         "300 judges, 8 votes a context each": {
-            "contexts": 5, "items": 150, "judges": [0.5] * 200 + [50] * 100, "pairs": 8,
-            "votes": True, "both_orders": False,
+            "contexts": 5,
+            "items": 150,
+            "judges": [0.5] * 200 + [50] * 100,
+            "pairs": 8,
+            "votes": True,
+            "both_orders": False,
         },
     }
     for name, settings in options.items():

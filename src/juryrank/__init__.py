@@ -7,10 +7,12 @@ from juryrank.errors import JuryError, JuryWarning
 
 if TYPE_CHECKING:
     from juryrank.collecting import check, collect
+    from juryrank.diagnostics import advise, diagnose
     from juryrank.evaluation import evaluate
     from juryrank.judgements import Judgements
     from juryrank.ranking import leaderboard, rank
     from juryrank.reading import read, read_labels
+    from juryrank.reporting import report
     from juryrank.results import Leaderboard, Ranking
     from juryrank.simulation import simulate
 
@@ -20,13 +22,16 @@ __all__ = [
     "JuryWarning",
     "Leaderboard",
     "Ranking",
+    "advise",
     "check",
     "collect",
+    "diagnose",
     "evaluate",
     "leaderboard",
     "rank",
     "read",
     "read_labels",
+    "report",
     "simulate",
 ]
 
@@ -35,13 +40,16 @@ _HOMES = {
     "Judgements": "judgements",
     "Leaderboard": "results",
     "Ranking": "results",
+    "advise": "diagnostics",
     "check": "collecting",
     "collect": "collecting",
+    "diagnose": "diagnostics",
     "evaluate": "evaluation",
     "leaderboard": "ranking",
     "rank": "ranking",
     "read": "reading",
     "read_labels": "reading",
+    "report": "reporting",
     "simulate": "simulation",
 }
 

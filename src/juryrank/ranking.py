@@ -10,20 +10,23 @@ import polars as pl
 from juryrank.errors import JuryError, JuryWarning
 from juryrank.fitting.coded import Coded
 from juryrank.fitting.fit import Fit, cautions_about
-from juryrank.fitting.methods import DEFAULT_METHOD, DEFAULT_RIDGE, Method, choose_method
+from juryrank.fitting.loading import load
+from juryrank.fitting.methods import DEFAULT_METHOD, Method, choose_method
 from juryrank.judgements import Labels
 from juryrank.maths.labels import Labelled
-from juryrank.reading import Source, read, read_labels
+from juryrank.reading import Source, read_labels
+from juryrank.reading.streaming import Stream
 from juryrank.results import Leaderboard, Ranking
 
 
 def rank(
-    judgements: Source,
+    judgements: Source | Stream,
     method: str = DEFAULT_METHOD,
     *,
     labels: Source | Labels | None = None,
     borrow: bool = True,
-    ridge: float = DEFAULT_RIDGE,
+    ridge: float | None = None,
+    engine: str = "local",
 ) -> Ranking:
     """Rank the items within each context and aspect.
 
@@ -32,13 +35,15 @@ def rank(
         method: `robust-bt-sigma`, or one of the paper's methods.
         labels: People's item scores or pairs, which sharpen the judges' weights.
         borrow: Whether `robust-bt-sigma` may draw on how the same names did in other contexts.
-        ridge: How firmly the gaps between compared items are held finite. 0 is the exact estimate.
+        ridge: How firmly the gaps between compared items are held finite. 0 is the exact estimate;
+            the default is 0.01 for `robust-bt-sigma`, and 0.001 for the paper's methods.
+        engine: `local`, or `ray` to spread the contexts over a Ray cluster.
     """
     from juryrank.fitting.contexts import fit_contexts
 
     chosen = choose_method(method, ridge, labels is not None)
-    coded = Coded.of(read(judgements))
-    items, fit, borrowed = fit_contexts(coded, chosen, ridge, _labelled(labels, coded), borrow)
+    with load(judgements, engine) as coded:
+        items, fit, borrowed = fit_contexts(coded, chosen, _labelled(labels, coded), borrow)
     if borrowed:
         fit.notes.append(
             f"Item names recur, so scores were drawn about {borrowed:.0%} of the way toward how "
@@ -50,14 +55,15 @@ def rank(
 
 
 def leaderboard(
-    judgements: Source,
+    judgements: Source | Stream,
     method: str = DEFAULT_METHOD,
     *,
     labels: Source | Labels | None = None,
     intervals: bool = True,
     length_control: bool = False,
     remove_self_preference: bool = True,
-    ridge: float = DEFAULT_RIDGE,
+    ridge: float | None = None,
+    engine: str = "local",
 ) -> Leaderboard:
     """Rank the items over all contexts, for each aspect.
 
@@ -70,16 +76,19 @@ def leaderboard(
         length_control: Score as if all answers were equally long. Needs `len_a` and `len_b`.
         remove_self_preference: Whether `robust-bt-sigma` discounts what a judge grants the item
             of its own name beyond what the other judges do.
-        ridge: How firmly the gaps between compared items are held finite. 0 is the exact estimate.
+        ridge: How firmly the gaps between compared items are held finite. 0 is the exact estimate;
+            the default is 0.01 for `robust-bt-sigma`, and 0.001 for the paper's methods.
+        engine: `local`, or `ray` to spread the contexts over a Ray cluster.
     """
     from juryrank.fitting.systems import Request, fit_systems
 
     chosen = choose_method(method, ridge, labels is not None)
     if length_control and not chosen.robust:
         raise JuryError(f"length control is part of {DEFAULT_METHOD}, not of {method}")
-    coded = Coded.of(read(judgements), lengths=length_control)
-    request = Request(chosen, ridge, _labelled(labels, coded), intervals, remove_self_preference)
-    items, fit, spread = fit_systems(coded, request)
+    with load(judgements, engine, lengths=length_control) as coded:
+        labelled = _labelled(labels, coded)
+        request = Request(chosen, labelled, intervals, remove_self_preference)
+        items, fit, spread = fit_systems(coded, request)
     return Leaderboard(**_common(items, fit, chosen), _spread=spread)
 
 

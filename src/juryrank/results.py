@@ -161,7 +161,7 @@ class Leaderboard(Result):
         if self.method == "avg-prob":
             raise JuryError("avg-prob gives mean probabilities, which have no Elo scale")
         scores = pl.col("^(human_)?(score|low|high)$")
-        return self.items.with_columns(centre + _ELO_PER_LOGIT * scores)
+        return self.items.with_columns(scores * _ELO_PER_LOGIT + centre)
 
     def versus(self, top: int | None = None) -> pl.DataFrame:
         """Every two comparable items, or those among the `top` ranks.

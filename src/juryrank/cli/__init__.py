@@ -7,10 +7,13 @@ import typer
 
 from juryrank.cli.check import check
 from juryrank.cli.collect import collect
-from juryrank.cli.paper import paper
 from juryrank.cli.demo import demo
+from juryrank.cli.diagnose import diagnose
+from juryrank.cli.evaluate import evaluate
 from juryrank.cli.leaderboard import leaderboard
+from juryrank.cli.paper import paper
 from juryrank.cli.rank import rank
+from juryrank.cli.report import report
 from juryrank.cli.simulate import simulate
 from juryrank.errors import JuryError
 from juryrank.terminal import tell
@@ -28,6 +31,9 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(rank)
 app.command()(leaderboard)
+app.command()(diagnose)
+app.command()(evaluate)
+app.command()(report)
 app.command()(simulate)
 app.command()(collect)
 app.command()(check)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from juryrank.cli import options
-from juryrank.fitting.methods import DEFAULT_METHOD, DEFAULT_RIDGE
+from juryrank.fitting.methods import DEFAULT_METHOD
 
 
 def leaderboard(
@@ -22,9 +22,10 @@ def leaderboard(
     keep_self_preference: Annotated[
         bool, Option("--keep-self-preference", help="Let judges favour their own answers.")
     ] = False,
-    ridge: options.Ridge = DEFAULT_RIDGE,
+    ridge: options.Ridge = None,
     column: options.Columns = None,
     encoding: options.Encoding = None,
+    engine: options.Engine = "local",
     json: options.Json = False,
     out: options.Out = None,
     rows: options.Rows = 40,
@@ -35,13 +36,14 @@ def leaderboard(
 
     options.check_outputs([*files, labels], out)
     board = ranking.leaderboard(
-        options.read_files(files, column, encoding),
+        options.open_files(files, column, encoding),
         method,
-        labels=labels,
+        labels=options.read_people(labels, encoding),
         intervals=intervals,
         length_control=length_control,
         remove_self_preference=not keep_self_preference,
         ridge=ridge,
+        engine=engine,
     )
     extra = {"versus": board.versus()} if versus else {}
     if elo:

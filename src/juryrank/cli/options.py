@@ -16,8 +16,9 @@ from juryrank.terminal import tell
 if TYPE_CHECKING:
     import polars as pl
 
-    from juryrank.judgements import Judgements
+    from juryrank.judgements import Judgements, Labels
     from juryrank.printing import Printable
+    from juryrank.reading.streaming import Stream
 
 Files = Annotated[
     list[str],
@@ -27,7 +28,9 @@ Method = Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(METHODS
 LabelFile = Annotated[
     str | None, Option(metavar="FILE", help="People's labels: item scores, or pairs with p.")
 ]
-Ridge = Annotated[float, Option(help="Keeps undefeated items finite; 0 is the exact estimate.")]
+Ridge = Annotated[
+    float | None, Option(help="Keeps undefeated items finite; 0 is the exact estimate.")
+]
 Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=YOURS", help="Name a column, as in a=left. May be repeated."),
@@ -35,6 +38,7 @@ Columns = Annotated[
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The encoding of files that are not UTF-8.")
 ]
+Engine = Annotated[str, Option(metavar="NAME", help="local, or ray for a Ray cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Out = Annotated[
     Path | None,
@@ -75,6 +79,25 @@ def read_files(files: list[str], columns: list[str] | None, encoding: str | None
     for note in judgements.notes:
         tell(note)
     return judgements
+
+
+def open_files(
+    files: list[str], columns: list[str] | None, encoding: str | None
+) -> Judgements | Stream:
+    """Like `read_files`, but leave very large Parquet files to be streamed."""
+    from juryrank.reading.streaming import stream
+
+    if large := stream(files, column_mapping(columns)):
+        tell(*large.notes)
+        return large
+    return read_files(files, columns, encoding)
+
+
+def read_people(file: str | None, encoding: str | None) -> Labels | None:
+    """Read labels or gold. `--column` is for the verdicts alone."""
+    from juryrank.reading import read_labels
+
+    return None if file is None else read_labels(file, encoding=encoding)
 
 
 def deliver(

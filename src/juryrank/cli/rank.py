@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from juryrank.cli import options
-from juryrank.fitting.methods import DEFAULT_METHOD, DEFAULT_RIDGE
+from juryrank.fitting.methods import DEFAULT_METHOD
 from juryrank.terminal import tell
 
 
@@ -15,7 +15,7 @@ def rank(
     borrow: Annotated[
         bool, Option(help="Draw on how the same item names did in other contexts.")
     ] = True,
-    ridge: options.Ridge = DEFAULT_RIDGE,
+    ridge: options.Ridge = None,
     winners: Annotated[
         bool, Option("--winners", help="Show each context's winner, and how sure it is.")
     ] = False,
@@ -27,6 +27,7 @@ def rank(
     ] = 0.0,
     column: options.Columns = None,
     encoding: options.Encoding = None,
+    engine: options.Engine = "local",
     json: options.Json = False,
     out: options.Out = None,
     rows: options.Rows = 40,
@@ -36,8 +37,15 @@ def rank(
     from juryrank.printing import Sections
 
     options.check_outputs([*files, labels], out, pairs)
-    judgements = options.read_files(files, column, encoding)
-    result = ranking.rank(judgements, method, labels=labels, borrow=borrow, ridge=ridge)
+    judgements = options.open_files(files, column, encoding)
+    result = ranking.rank(
+        judgements,
+        method,
+        labels=options.read_people(labels, encoding),
+        borrow=borrow,
+        ridge=ridge,
+        engine=engine,
+    )
     if pairs is not None:
         from juryrank.exporting import write_table
 

@@ -25,12 +25,17 @@ class Coded:
     stores: tuple[Path, ...] = ()
 
     @staticmethod
-    def of(judgements: Judgements, lengths: bool = False, engine: Engine | None = None) -> Coded:
+    def of(
+        judgements: Judgements,
+        lengths: bool = False,
+        engine: Engine | None = None,
+        rows_per_shard: int = ROWS_PER_SHARD,
+    ) -> Coded:
         encoder = Encoder(lengths)
         verdicts = encoder.encode(judgements.table)
         names = encoder.finish()
         verdicts = encoder.in_order(verdicts)
-        shard = shard_of_context(np.bincount(verdicts.context), ROWS_PER_SHARD)
+        shard = shard_of_context(np.bincount(verdicts.context), rows_per_shard)
         return Coded(names, Shards.of(split(verdicts, shard).values(), engine), judgements.stores)
 
 

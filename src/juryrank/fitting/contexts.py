@@ -21,10 +21,10 @@ from juryrank.maths.robust import convene, robust_sigmas, robust_skills
 
 
 def fit_contexts(
-    coded: Coded, method: Method, ridge: float, labelled: Labelled | None, borrow: bool
+    coded: Coded, method: Method, labelled: Labelled | None, borrow: bool
 ) -> tuple[pl.DataFrame, Fit, float]:
     """The items, the fit, and the share of each score that came from other contexts."""
-    names, scale, borrowed = coded.names, 1.0, 0.0
+    names, ridge, scale, borrowed = coded.names, method.ridge, 1.0, 0.0
     if method.robust:
         designs, jury = convene(coded.shards, names.sizes, labelled)
     else:
@@ -42,7 +42,7 @@ def fit_contexts(
             loan = borrowing.borrow(designs, skills, variances, jury.weight, names.sizes)
             fit, borrowed = replace(fit, skills=loan.skills), loan.share
     else:
-        fit, variances = fit_published(bench, designs, method, ridge), designs.map(_coin_variance)
+        fit, variances = fit_published(bench, designs, method), designs.map(_coin_variance)
     parts = designs.map(_ranked, fit.skills, variances, scale, method.averages)
     items = pl.concat(item_table(order, names).with_columns(error=error) for order, error in parts)
     return items, fit, borrowed

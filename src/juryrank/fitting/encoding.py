@@ -103,6 +103,9 @@ class Encoder:
         }
         return replace(verdicts, **recoded)
 
+    def by_sorted_context(self, by_arrival: Ints) -> Ints:
+        return by_arrival.take(np.argsort(self._sorted_code["context"]))
+
     def _code(self, column: str) -> pl.Expr:
         dtype = self._anchors[_VOCABULARY_OF[column]].dtype
         return pl.col(column).fill_null("").cast(dtype).to_physical()

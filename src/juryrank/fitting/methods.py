@@ -1,11 +1,12 @@
 """The methods, each described by what sets it apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from juryrank.errors import JuryError
 
 DEFAULT_METHOD = "robust-bt-sigma"
 DEFAULT_RIDGE = 0.01
+ENGINES = ("local", "ray")
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,13 @@ class Method:
     fits_sigma: bool = False
     by_aspect: bool = False
     robust: bool = False
+    ridge: float = 0.001
 
 
 METHODS = {
     method.name: method
     for method in (
-        Method(DEFAULT_METHOD, robust=True),
+        Method(DEFAULT_METHOD, robust=True, ridge=DEFAULT_RIDGE),
         Method("avg-prob", averages=True),
         Method("hard-bt", rounds=True),
         Method("soft-bt"),
@@ -34,11 +36,11 @@ METHODS = {
 }
 
 
-def choose_method(name: str, ridge: float, has_labels: bool) -> Method:
+def choose_method(name: str, ridge: float | None, has_labels: bool) -> Method:
     if name not in METHODS:
         raise JuryError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
-    if not 0 <= ridge <= 1e6:
+    if ridge is not None and not 0 <= ridge <= 1e6:
         raise JuryError(f"ridge must lie between 0 and 1,000,000, not {ridge}")
     if METHODS[name].tempers and not has_labels:
         raise JuryError(f"{name} fits its temperatures to human labels: give labels= or --labels")
-    return METHODS[name]
+    return METHODS[name] if ridge is None else replace(METHODS[name], ridge=ridge)

@@ -58,17 +58,17 @@ def prepare(coded: Coded, method: Method, labelled: Labelled | None) -> Bench:
     return Bench(shards, sizes, judges, family, sharpness)
 
 
-def fit_published(bench: Bench, designs: Shards[Design], method: Method, ridge: float) -> Fit:
+def fit_published(bench: Bench, designs: Shards[Design], method: Method) -> Fit:
     slope = bench.sharpness
     if method.fits_sigma and bench.sizes.judges > 1:
         from juryrank.maths.sigmas import fit_sigmas
 
-        fit = fit_sigmas(designs.map(attrgetter("cells")), ridge, bench.family)
+        fit = fit_sigmas(designs.map(attrgetter("cells")), method.ridge, bench.family)
         skills, slope = fit.skills, np.exp(-fit.log_sigma)
         convergence = Convergence(fit.converged, fit.steps)
     else:
         solve = published.mean_probabilities if method.averages else published.plain_skills
-        skills = designs.map(solve, ridge)
+        skills = designs.map(solve, method.ridge)
         convergence = Convergence.of(skills)
     judges = _judge_table(bench, slope, has_sigma=method.fits_sigma or method.tempers)
     cautions = _takeovers(judges, method) if method.fits_sigma else []

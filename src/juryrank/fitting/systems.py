@@ -33,7 +33,6 @@ _SELF_PREFERENCE_WITNESS = 0.1
 @dataclass(frozen=True)
 class Request:
     method: Method
-    ridge: float
     labelled: Labelled | None
     intervals: bool
     self_preference: bool
@@ -62,7 +61,7 @@ def fit_systems(coded: Coded, request: Request) -> tuple[pl.DataFrame, Fit, Spre
         "aspect", "item", "score", "low", "high", "rank", "rank_low", "rank_high", "component"
     )
     if request.labelled is not None and len(request.labelled.pairs):
-        people = _people(coded.names, board, request.labelled.pairs, request.ridge)
+        people = _people(coded.names, board, request.labelled.pairs, request.method.ridge)
         items = items.join(people, on=["aspect", "item"], how="left", maintain_order="left")
     return items, board.fit, spread
 
@@ -70,9 +69,9 @@ def fit_systems(coded: Coded, request: Request) -> tuple[pl.DataFrame, Fit, Spre
 def _published(coded: Coded, request: Request) -> Board:
     method, bench = request.method, prepare(coded, request.method, request.labelled)
     pooled = pool(bench.shards.map(Verdicts.without_contexts, bench.sizes), bench.sizes)
-    if request.ridge == 0 and not method.averages:
+    if request.method.ridge == 0 and not method.averages:
         require_estimates(Shards.of([pooled]), coded.names, pooled=True)
-    fit = fit_published(bench, Shards.of([pooled]), method, request.ridge)
+    fit = fit_published(bench, Shards.of([pooled]), method)
     equal, spread = np.ones(bench.sizes.judges), None
     if request.intervals:
         from juryrank.maths.intervals import mean_spread, skill_uncertainty
@@ -84,7 +83,7 @@ def _published(coded: Coded, request: Request) -> Board:
         else:
             slope = 1 / fit.judges["sigma"].to_numpy() if method.fits_sigma else equal
             model = Explanation.by_slopes(slope, estimated=method.fits_sigma)
-            spread = skill_uncertainty(*arguments, model, request.ridge).spread
+            spread = skill_uncertainty(*arguments, model, request.method.ridge).spread
     return Board(bench.shards, pooled, fit, spread, equal)
 
 
@@ -98,18 +97,18 @@ def _robust(coded: Coded, request: Request) -> Board:
         designs = shards.map(Design.with_cells, sizes)
         jury = weigh_jury(designs, sizes, leanings, request.labelled, across_contexts=True)
     pooled = pool(shards.map(Verdicts.without_contexts, sizes), sizes)
-    if request.ridge == 0:
+    if request.method.ridge == 0:
         require_estimates(Shards.of([pooled]), names, pooled=True)
     contestant = np.full(sizes.judges, -1)
     if request.self_preference:
         contestant = _contestants(names, pooled.verdicts, jury.weight)
-    skills, model = fit_standings(pooled, jury, contestant, request.ridge)
+    skills, model = fit_standings(pooled, jury, contestant, request.method.ridge)
     spread, influence = None, np.full((FOLDS, sizes.judges), np.nan)
     if request.intervals:
         from juryrank.maths.intervals import skill_uncertainty
 
         uncertainty = skill_uncertainty(
-            shards, sizes, pooled, skills.values, model, request.ridge, jury.replicates
+            shards, sizes, pooled, skills.values, model, request.method.ridge, jury.replicates
         )
         spread, influence = uncertainty.spread, uncertainty.slope_influence
     sigmas = Sigmas.of(model.slope, influence, jury)

@@ -50,7 +50,7 @@ def mean_by(index: Ints, values: Floats, size: int, weight: Floats | None = None
     return ratio(sum_by(index, weighted, size), sum_by(index, weight, size))
 
 
-def combine(major: Ints, minor: Ints, minor_size: int) -> Ints:
+def combine(major: Ints, minor: Ints | Flags, minor_size: int) -> Ints:
     """One key for two codes, ordered by the first."""
     key = major.astype(np.int64)
     key *= minor_size

@@ -41,7 +41,7 @@ def borrow(
     unchanged = Borrowed(skills, 0.0)
     if sizes.contexts == 1 or designs.sum(_node_count) < 2 * sizes.items * sizes.aspects:
         return unchanged
-    names = pool(designs.map(_fitted_pairs, skills), sizes)
+    names = pool(designs.map(_fitted_pairs, skills), replace(sizes, judges=1))
     graph, pairs = names.graph, names.pooled()
     lead = graph.net(pairs.weight * 4 * (pairs.p - 0.5))
     effect = Laplacian(graph, pairs.weight).solve(lead).x

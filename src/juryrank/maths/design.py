@@ -92,20 +92,20 @@ class Verdicts:
         return values if self.rated is None else values * ~self.rated
 
     def without_contexts(self, sizes: Sizes) -> Verdicts:
-        """Pool the contexts, and merge repeated rows where there must be many."""
-        pooled = replace(self, context=np.zeros(len(self), dtype=np.uint8), wording=None)
+        """Pool the contexts, and merge the rows that then differ in nothing but p."""
+        nowhere = np.zeros(len(self), dtype=np.uint8)
         shape = (sizes.aspects, sizes.judges, sizes.items, sizes.items, 2)
-        if self.length_gap is not None or math.prod(shape) > 4 * len(self):
-            return pooled
-        rated = np.zeros(len(self), dtype=bool) if self.rated is None else self.rated
-        key = np.ravel_multi_index((self.aspect, self.judge, self.a, self.b, rated), shape)
-        count, wins = sum_by(key, self.count, 0), sum_by(key, self.counted(self.p), 0)
-        keys = np.flatnonzero(count)
-        aspect, judge, a, b, was_rated = np.unravel_index(keys, shape)
-        p = np.minimum(wins[keys] / count[keys], 1)
-        return Verdicts(
-            pooled.context[: len(keys)], aspect, judge, a, b, p, count[keys], was_rated > 0
-        )
+        most = 4 * len(self) if sizes.contexts == 1 else 2**62
+        if self.length_gap is not None or math.prod(shape) > most:
+            return replace(self, context=nowhere, wording=None)
+        key = self.aspect
+        for column, size in zip((self.judge, self.a, self.b), shape[1:], strict=False):
+            key = combine(key, column, size)
+        keys, row = factorise(combine(key, nowhere if self.rated is None else self.rated, 2))
+        count, wins = sum_by(row, self.count, 0), sum_by(row, self.counted(self.p), 0)
+        aspect, judge, a, b, rated = np.unravel_index(keys, shape)
+        p = np.minimum(wins / count, 1)
+        return Verdicts(nowhere[: len(keys)], aspect, judge, a, b, p, count, rated > 0)
 
 
 @dataclass(frozen=True)
@@ -225,7 +225,7 @@ class Design:
         """The verdicts after each symmetrised one is rounded to 1, 0 or a tie.
 
         A verdict is a row or two, one for each order. More rows than that are repeated votes,
-        which are rounded one by one so that they stay evidence.
+        which are rounded one by one so that they stay evidence. A tally of votes stays as it is.
         """
         verdicts, unit = self.verdicts, self.cell
         if verdicts.wording is not None:
@@ -233,12 +233,19 @@ class Design:
         p = self.turned(verdicts.p)
         rows = sum_by(unit, verdicts.count, 0).take(unit)
         mean = sum_by(unit, verdicts.counted(p), 0).take(unit) / rows
-        return self.with_p(0.5 + 0.5 * side(np.where(rows <= 2, mean, p)))
+        rounded = 0.5 + 0.5 * side(np.where(rows <= 2, mean, p))
+        return self.with_p(np.where(verdicts.weight > 1, p, rounded))
 
 
 def pool(shards: Iterable[Verdicts], sizes: Sizes) -> Design:
     """The design of a leaderboard, from shards whose contexts are pooled already."""
-    return Design.of(Verdicts.concatenate(list(shards)), sizes.pooled)
+    parts: list[Verdicts] = []
+    for shard in shards:
+        parts.append(shard)
+        # Merging whenever the rows have doubled bounds both the memory and the work.
+        if sum(map(len, parts[1:])) >= len(parts[0]):
+            parts = [Verdicts.concatenate(parts).without_contexts(sizes)]
+    return Design.of(Verdicts.concatenate(parts), sizes.pooled)
 
 
 def side(p: Floats) -> Floats:

@@ -80,12 +80,13 @@ def _sums(
     a, b = ends = row_nodes(verdicts, nodes, sizes)
     regression = model.regression(verdicts, skills.take(a) - skills.take(b))
     residual = verdicts.p - sigmoid(regression.logits(model.coefficients))
-    residual *= model.weight.take(verdicts.judge)
+    weight = model.weight.take(verdicts.judge)
+    residual *= weight
     judges, width = model.coefficients.shape
     sums = Derivatives(np.zeros((FOLDS, judges, width)), np.zeros((judges, width, width)))
     if np.isfinite(model.prior.precision).any():
         sums = derivatives_by_fold(regression, sizes.fold(verdicts.context), model.coefficients)
-    return _Sums(scatter(verdicts, ends, (residual, -residual), len(skills), sizes), sums)
+    return _Sums(scatter(verdicts, ends, (residual, -residual), len(skills), sizes, weight), sums)
 
 
 def _sensitivities(

@@ -53,6 +53,7 @@ def scatter(
     residuals: tuple[Floats, Floats],
     size: int,
     sizes: Sizes,
+    weight: Floats | float = 1.0,
 ) -> Scatter:
     """`residuals` is what one verdict of each row adds to the equation of its `a`, and its `b`."""
     rows, fold = len(verdicts), sizes.fold(verdicts.context)
@@ -62,8 +63,12 @@ def scatter(
     )
     assert isinstance(by_fold, np.ndarray)
     values, columns = np.column_stack(residuals), np.column_stack(ends).ravel()
-    if verdicts.count is not None:
-        values *= (verdicts.count if sizes.contexts > 1 else np.sqrt(verdicts.count))[:, None]
+    if verdicts.count is not None and sizes.contexts > 1:
+        values *= verdicts.count[:, None]
+    elif verdicts.count is not None:
+        within = _scatter_within_tallies(verdicts.p, verdicts.count) * weight**2
+        values = np.copysign(np.sqrt(values**2 + within[:, None]), values)
+        values *= np.sqrt(verdicts.count)[:, None]
     if sizes.contexts > 1:
         contexts, draw = factorise(verdicts.context)
         entries = (values.ravel(), (np.repeat(draw, 2), columns))
@@ -79,6 +84,13 @@ def scatter(
     else:
         products = sum_by(by_draw.indices, by_draw.data**2, size)
     return Scatter(products, by_fold.reshape(FOLDS, size), draws, all_draws)
+
+
+def _scatter_within_tallies(p: Floats, count: Floats) -> Floats:
+    """A counted row with p = 0.6 may stand for 600 wins and 400 losses, so allow for that."""
+    tally = count > 1
+    only_votes_and_ties = np.isin(p[tally], (0, 0.5, 1)).all()
+    return p * (1 - p) * (tally & ~only_votes_and_ties)
 
 
 class Sandwich:

@@ -6,6 +6,7 @@ import numpy as np
 
 from juryrank.maths.arrays import Floats
 
+_FEW_LABELS = 8
 _DEPARTURES = np.array([0.0, 0.25, 0.5, 1.0, 2.0, 4.0])
 _DEPARTURE_ODDS = np.array([8.0, 4.0, 2.0, 1.0, 0.5, 0.25])
 
@@ -47,5 +48,5 @@ def corrected(weight: Floats, examples: Examples) -> Floats:
     posterior = np.maximum(odds @ np.array(means), 0)
     if not posterior.any():
         return weight
-    certainty = examples.count / (examples.count + 10)
+    certainty = examples.count**2 / (examples.count**2 + _FEW_LABELS**2)
     return certainty * posterior * weight.sum() / posterior.sum() + (1 - certainty) * weight

@@ -92,7 +92,8 @@ def _weigh_panel(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trus
 
     steadiness = _steadiness(own, leanings)
     decisive = ratio(own.decided, own.verdicts) ** 0.25
-    standing = informative**2 * originality * (steadiness * decisive + 1e-3) ** _STANDING_POWER
+    composure = steadiness * decisive * (1 - leanings.lean_share)
+    standing = informative**2 * originality * (composure + 1e-3) ** _STANDING_POWER
     corroboration, redundancy = np.ones((2, len(correlation)))
     for _ in range(_ROUNDS):
         say = overlap * standing * (corroboration + 0.01) ** 2 / redundancy
@@ -170,7 +171,7 @@ def _steadiness(own: Conduct, leanings: Leanings) -> Floats:
     measured = (1 + retest) / 2
     typical = ratio((measured * tested).sum(), tested.sum())
     measured = typical + (measured - typical) * tested / (tested + _PRIOR_RETESTS)
-    untested = _UNTESTED_STEADINESS * (1 - leanings.lean_share) ** 2
+    untested = _UNTESTED_STEADINESS * (1 - leanings.lean_share)
     certainty = tested / (tested + 1)
     return np.maximum(certainty * measured + (1 - certainty) * untested, 0)
 

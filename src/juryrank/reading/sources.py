@@ -53,7 +53,7 @@ class Walk(Generic[T]):
     _last: Sheet | None = None
 
     def run(self, *given: Source) -> None:
-        sources = [one for source in given for one in _flattened(source)]
+        sources = [one for source in given for one in flattened(source)]
         for number, one in enumerate(sources, 1):
             if isinstance(one, Judgements):
                 self.ready.append(one)
@@ -71,7 +71,7 @@ class Walk(Generic[T]):
             if path == STANDARD_INPUT or not path.is_dir():
                 self._file(path, found=False)
             else:
-                self._each(str(path), _files_in(path), lambda file: self._file(file, found=True))
+                self._each(str(path), files_in(path), lambda file: self._file(file, found=True))
         except OSError as error:
             raise JuryError(f"{error.filename or path}: {error.strerror or error}") from error
 
@@ -95,7 +95,7 @@ class Walk(Generic[T]):
     def _sheet(self, sheet: Sheet, found_as: str | None = None) -> None:
         if found_as and self.verdicts_only:
             headers = set(map(plain, sheet.headers))
-            if _NOT_VERDICTS.match(found_as):
+            if not holds_verdicts(Path(found_as)):
                 raise NotATableError(f"{sheet.name}: by its name, it holds labels or items")
             if {"item", "rank"} <= headers and "judge" not in headers:
                 raise NotATableError(f"{sheet.name}: by its columns, it holds a ranking")
@@ -115,18 +115,23 @@ class Walk(Generic[T]):
         self.passed_over += refusals
 
 
-def _flattened(source: Any) -> Iterator[Any]:
+def holds_verdicts(path: Path) -> bool:
+    """Whether a file that was merely found may be taken for verdicts, going by its name."""
+    return not _NOT_VERDICTS.match(path.name)
+
+
+def flattened(source: Any) -> Iterator[Any]:
     is_records = isinstance(source, list | tuple) and source and isinstance(source[0], Mapping)
     if isinstance(source, GeneratorType | map | filter):
-        yield from _flattened(list(source))
+        yield from flattened(list(source))
     elif isinstance(source, list | tuple) and not is_records:
         for one in source:
-            yield from _flattened(one)
+            yield from flattened(one)
     else:
         yield source
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]

@@ -1,0 +1,68 @@
+"""Run juryrank or its checks from a checkout, in an environment that is made on first use.
+
+python3 run.py demo            any juryrank command, with its arguments
+python3 run.py test            the tests; further arguments go to pytest
+python3 run.py lint            Ruff, mypy and the direction of imports
+python3 run.py bench NAME      one of the modules in benchmarks/
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENTS = {
+    "run": ["--editable", "."],
+    "dev": ["--editable", ".[local,ray]", "--group", "dev"],
+    "peers": ["--editable", ".", "--group", "peers"],
+}
+
+
+def programs(name):
+    """The folder of an environment's programs, installed anew whenever pyproject.toml changes."""
+    folder = ROOT / (".venv" if name == "dev" else f".venv-{name}")
+    scripts = folder / ("Scripts" if os.name == "nt" else "bin")
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamp = folder / "installed"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print(f"Setting up {folder.name}, once...", file=sys.stderr)
+        if not folder.exists():
+            venv.create(folder, with_pip=True)
+        # Dependency groups need pip 25.1.
+        for packages in (["pip>=25.1"], ENVIRONMENTS[name]):
+            call(scripts / "python", "-m", "pip", "install", "-qq", *packages, stdout=sys.stderr)
+        stamp.write_text(wanted)
+    return scripts
+
+
+def call(*command, cwd=ROOT, **options):
+    if status := subprocess.run(command, cwd=cwd, check=False, **options).returncode:
+        sys.exit(status)
+
+
+def main(task="--help", *arguments):
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("juryrank needs Python 3.11 or later.")
+    if task == "test":
+        call(programs("dev") / "python", "-m", "pytest", *arguments)
+    elif task == "lint":
+        for tool, *flags in (
+            ["ruff", "check"],
+            ["ruff", "format", "--check"],
+            ["mypy"],
+            ["lint-imports"],
+        ):
+            call(programs("dev") / tool, *flags)
+    elif task == "bench":
+        names = arguments or sys.exit("Name a module in benchmarks/, such as: bench accuracy")
+        python = programs("peers" if names[0] == "peers" else "dev") / "python"
+        call(python, "-m", f"benchmarks.{names[0]}", *names[1:])
+    else:
+        call(programs("run") / "juryrank", task, *arguments, cwd=None)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

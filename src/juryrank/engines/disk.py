@@ -1,0 +1,43 @@
+"""Shards in temporary files, so that memory holds only those being worked on."""
+
+import pickle
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from juryrank.maths.shards import in_threads
+
+
+class OnDisk:
+    """A value's file lasts as long as its handle, in a folder that only this user can read."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="juryrank-")
+
+    def __enter__(self) -> "OnDisk":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._folder.cleanup()
+
+    def put(self, value: Any) -> Any:
+        path = Path(self._folder.name, uuid.uuid4().hex)
+        with path.open("wb") as file:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+        return _Handle(path)
+
+    def get(self, handle: Any) -> Any:
+        with handle.path.open("rb") as file:
+            return pickle.load(file)
+
+    def apply(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
+        return in_threads(lambda handles: self.put(function(*map(self.get, handles))), calls)
+
+
+class _Handle:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        weakref.finalize(self, path.unlink, missing_ok=True)

@@ -1,0 +1,67 @@
+"""From any source to shards, on the engine that suits it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from juryrank.errors import JuryError
+from juryrank.fitting.coded import Coded, shard_of_context, split
+from juryrank.fitting.encoding import Encoder
+from juryrank.fitting.methods import ENGINES
+from juryrank.maths.design import Verdicts
+from juryrank.maths.shards import Engine, Shards
+from juryrank.reading import Source, read
+from juryrank.reading.streaming import Stream, stream
+
+ROWS_PER_STORED_SHARD = 1_000_000
+
+
+@contextmanager
+def load(source: Source | Stream, engine: str, lengths: bool = False) -> Iterator[Coded]:
+    """The shards last until the block ends."""
+    if engine not in ENGINES:
+        raise JuryError(f"there is no engine {engine!r}; choose from {', '.join(ENGINES)}")
+    opened = source if isinstance(source, Stream) else stream(source) or read(source)
+    with ExitStack() as stack:
+        cluster = None
+        if engine == "ray":
+            from juryrank.engines.cluster import OnRay, connected
+
+            cluster = OnRay(stack.enter_context(connected()))
+        if isinstance(opened, Stream):
+            from juryrank.engines.disk import OnDisk
+
+            disk = stack.enter_context(OnDisk())
+            yield _streamed(opened, lengths, disk, cluster or disk)
+        elif cluster is None:
+            yield Coded.of(opened, lengths)
+        else:
+            rows = min(-(-len(opened) // cluster.workers), ROWS_PER_STORED_SHARD)
+            yield Coded.of(opened, lengths, cluster, rows)
+
+
+def _streamed(tables: Stream, lengths: bool, disk: Engine, engine: Engine) -> Coded:
+    """An external sort by context, so that the rows may come in any order."""
+    encoder, slices = Encoder(lengths), []
+    rows = np.zeros(0, dtype=np.intp)
+    for table in tables:
+        verdicts = encoder.encode(table)
+        earlier, rows = rows, np.bincount(verdicts.context, minlength=len(rows))
+        rows[: len(earlier)] += earlier
+        slices.append(disk.put(verdicts))
+    names = encoder.finish()
+    shard = shard_of_context(encoder.by_sorted_context(rows), ROWS_PER_STORED_SHARD)
+    pieces: dict[int, list[Any]] = defaultdict(list)
+    while slices:
+        for number, piece in split(encoder.in_order(disk.get(slices.pop(0))), shard).items():
+            pieces[number].append(disk.put(piece))
+    shards = (
+        Verdicts.concatenate([disk.get(piece) for piece in pieces.pop(number)])
+        for number in sorted(pieces)
+    )
+    return Coded(names, Shards.of(shards, engine))

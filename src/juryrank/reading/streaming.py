@@ -1,0 +1,90 @@
+"""Parquet files too large to hold, read and checked one slice at a time."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from juryrank.errors import JuryError, JuryWarning
+from juryrank.judgements import DEFAULT_NAMES
+from juryrank.reading.formats import PAIRWISE, adapt, known_columns
+from juryrank.reading.frames import open_lazy
+from juryrank.reading.pairs import finish_pairs
+from juryrank.reading.sheet import Sheet
+from juryrank.reading.sources import Source, files_in, flattened, holds_verdicts
+from juryrank.reading.table import counted
+
+STREAMED_ROWS = 20_000_000
+ROWS_PER_SLICE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Pairwise verdicts, as a series of tables like that of `Judgements`."""
+
+    rows: Mapping[Path, int]
+    columns: Mapping[str, str] | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        rows, files = counted(sum(self.rows.values()), "row"), counted(len(self.rows), "file")
+        return (f"Streaming {rows} of pairwise verdicts from {files}.",)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        known, left_out, kept = known_columns(self.columns), Counter[str](), 0
+        for path, rows in self.rows.items():
+            for start in range(0, rows, ROWS_PER_SLICE):
+                sheet = _slice(path, start, ROWS_PER_SLICE)
+                known.check_mapping(sheet)
+                table = adapt(sheet, known)[1]
+                finish_pairs(table)
+                table.assign(**{k: pl.lit(v) for k, v in DEFAULT_NAMES.items() if k not in table})
+                left_out += table.left_out
+                kept += table.frame.height
+                if table.frame.height:
+                    yield table.frame
+        losses = [f"Left out {counted(n, 'verdict')}: {why}." for why, n in left_out.items()]
+        if not kept:
+            raise JuryError(" ".join(["no comparison is left to rank.", *losses]))
+        for loss in losses:
+            warnings.warn(loss, JuryWarning, stacklevel=2)
+
+
+def stream(source: Source, columns: Mapping[str, str] | None = None) -> Stream | None:
+    """A stream, if the source is a great many pairwise verdicts in Parquet files of one layout."""
+    files: dict[Path, Path] = {}
+    for one in flattened(source) if isinstance(source, list | tuple) else [source]:
+        if not isinstance(one, str | os.PathLike) or not os.fspath(one):
+            return None
+        path = Path(one).expanduser()
+        for file in filter(holds_verdicts, files_in(path)) if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), file)
+    if not files or not all(file.suffix == ".parquet" and file.is_file() for file in files):
+        return None
+    try:
+        rows = {file: _scan(file).select(pl.len()).collect().item() for file in files.values()}
+    except (pl.exceptions.PolarsError, OSError):
+        return None  # `read` will say what is wrong with it
+    if sum(rows.values()) < STREAMED_ROWS:
+        return None
+    heads = [_slice(path, 0, 1000) for path, count in rows.items() if count]
+    format, table = adapt(heads[0], known_columns(columns))
+    alike = all(head.headers == heads[0].headers for head in heads)
+    if format is PAIRWISE and alike and (len(rows) == 1 or "judge" in table):
+        return Stream(rows, columns)
+    return None
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False)
+
+
+def _slice(path: Path, start: int, rows: int) -> Sheet:
+    sheet = open_lazy(str(path), _scan(path).slice(start, rows), "Parquet")
+    return replace(sheet, first_row=start + 1)
