@@ -23,8 +23,7 @@ def connected() -> Iterator[Any]:
     ours = not ray.is_initialized()
     if ours:
         try:
-            start = _join if os.environ.get("RAY_ADDRESS") else _start_on_loopback
-            start(ray)
+            _start(ray)
         except (ConnectionError, ValueError) as error:
             raise JuryError(f"cannot reach the Ray cluster: {error}") from error
     try:
@@ -37,11 +36,8 @@ def connected() -> Iterator[Any]:
             ray.shutdown()
 
 
-def _join(ray: Any) -> None:
-    ray.init(log_to_driver=False, logging_level=logging.ERROR)
-
-
-def _start_on_loopback(ray: Any) -> None:
+@contextmanager
+def on_loopback() -> Iterator[None]:
     """On Linux, Ray listens on every interface, even if given 127.0.0.1, unless this is off."""
     from unittest.mock import patch
 
@@ -49,7 +45,16 @@ def _start_on_loopback(ray: Any) -> None:
         patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
     ):
-        ray.init("local", include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+        yield
+
+
+def _start(ray: Any) -> None:
+    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    if os.environ.get("RAY_ADDRESS"):
+        ray.init(**quiet)
+    else:
+        with on_loopback():
+            ray.init("local", include_dashboard=False, **quiet)
 
 
 class OnRay:

@@ -1,0 +1,74 @@
+"""A two-node Ray cluster on loopback, and the traffic of a fit: python -m benchmarks.ray_cluster"""
+
+import logging
+import os
+import pickle
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import juryrank as jr
+from benchmarks.tables import print_table
+from juryrank.engines.cluster import OnRay, on_loopback
+
+
+@contextmanager
+def two_nodes():
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    import ray
+    from ray.cluster_utils import Cluster
+
+    node = {"num_cpus": 1, "object_store_memory": 2**29}
+    with on_loopback():
+        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        try:
+            cluster.add_node(**node)
+            ray.init(cluster.address, log_to_driver=False, logging_level=logging.ERROR)
+            yield cluster
+        finally:
+            ray.shutdown()
+            cluster.shutdown()
+
+
+def traffic(function, jury, method):
+    """Pickled kilobytes between the driver and the two shards, by what they were for."""
+    sent, received, put, get = [], [], OnRay.put, OnRay.get
+
+    def noted(value, sizes):
+        sizes.append(len(pickle.dumps(value)) / 1000)
+        return value
+
+    with (
+        patch.object(OnRay, "put", lambda self, value: put(self, noted(value, sent))),
+        patch.object(OnRay, "get", lambda self, handle: noted(get(self, handle), received)),
+    ):
+        result = function(jury, method, engine="ray")
+    results = sum(received[-2:]) if function is jr.rank else 0.0
+    fitting = 2 * sum(sent[2:]) + sum(received) - results
+    iterates = function is jr.rank and method == "bt-sigma"
+    return {
+        "Job": f"{function.__name__}, {method}",
+        "Rows": f"{len(jury):,}",
+        "Shards out, kB": sum(sent[:2]),
+        "Whole fit, kB": fitting,
+        "Per Newton step, kB": fitting / result.steps if iterates else None,
+        "Scores back, kB": results or None,
+    }
+
+
+def main():
+    jobs = [
+        (jr.rank, "bt-sigma"),
+        (jr.rank, "robust-bt-sigma"),
+        (jr.leaderboard, "robust-bt-sigma"),
+    ]
+    with two_nodes():
+        rows = [
+            traffic(function, jr.simulate(contexts, 16, 8), method)
+            for function, method in jobs
+            for contexts in (100, 1000)
+        ]
+    print_table("Traffic on two shards, 16 items and 8 judges", rows, digits=1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+import itertools
+import os
+import signal
+
+import pytest
+
+import juryrank as jr
+from juryrank.engines.cluster import OnRay
+from juryrank.maths.shards import Shards
+from tests.engines.test_streaming import assert_same
+
+JURY = jr.simulate(60, 5, 4, taste=0.4, position_bias=[0, 0, 1, 1])
+
+
+def test_shards_run_on_both_nodes_which_listen_on_loopback(cluster):
+    import ray
+
+    shards = Shards.of([0, 1], OnRay(ray))
+    assert len(set(shards.map(lambda _: ray.get_runtime_context().get_node_id()))) == 2
+    assert {node["NodeManagerAddress"] for node in ray.nodes()} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("function", [jr.rank, jr.leaderboard])
+@pytest.mark.parametrize("method", ["robust-bt-sigma", "bt-sigma", "hard-bt"])
+def test_results_equal_those_of_one_machine(cluster, function, method):
+    assert_same(function(JURY, method, engine="ray"), function(JURY, method))
+
+
+def test_a_worker_killed_in_the_middle_of_a_step(cluster, monkeypatch, tmp_path):
+    apply, steps, marker = OnRay.apply, itertools.count(), tmp_path / "killed"
+
+    def fatal_once(engine, function, calls):
+        def step(*arguments):
+            if not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return function(*arguments)
+
+        return apply(engine, step if next(steps) == 12 else function, calls)
+
+    monkeypatch.setattr(OnRay, "apply", fatal_once)
+    assert_same(jr.rank(JURY, "bt-sigma", engine="ray"), jr.rank(JURY, "bt-sigma"))
+    assert marker.exists()
+
+
+def test_a_node_lost_with_all_that_it_held(cluster, monkeypatch):
+    apply, steps = OnRay.apply, itertools.count()
+
+    def losing_a_node(engine, function, calls):
+        if next(steps) == 12:
+            cluster.remove_node(*cluster.worker_nodes, allow_graceful=False)
+        return apply(engine, function, calls)
+
+    monkeypatch.setattr(OnRay, "apply", losing_a_node)
+    assert_same(jr.rank(JURY, "bt-sigma", engine="ray"), jr.rank(JURY, "bt-sigma"))
+    assert not cluster.worker_nodes
