@@ -12,6 +12,9 @@ import numpy as np
 import polars as pl
 
 import juryrank as jr
+from benchmarks.tables import print_table
+from juryrank.diagnostics import diagnose
+from juryrank.reporting import report
 
 
 def crowd():
@@ -39,26 +42,24 @@ def seconds(function, *arguments):
 def measure(shape):
     warnings.simplefilter("ignore", jr.JuryWarning)
     verdicts = SHAPES[shape]()
-    jr.leaderboard(jr.simulate())  # imports
+    jr.leaderboard(jr.simulate())  # so that no fit is charged for an import
     fits = seconds(jr.rank, verdicts) + seconds(jr.leaderboard, verdicts)
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "report.html"
-        report = seconds(lambda: jr.report(verdicts, page))
-        megabytes = page.stat().st_size / 1e6
-    diagnose = seconds(jr.diagnose, verdicts)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    figures = (diagnose, fits, report, 3 * fits + 3, megabytes)
-    return f"| {shape} | {' | '.join(f'{x:.2f}' for x in figures)} | {peak:,.0f} |"
+        return {
+            "Shape": shape,
+            "diagnose, s": seconds(diagnose, verdicts),
+            "rank + leaderboard, s": fits,
+            "report, s": seconds(report, verdicts, page),
+            "Target: 3 × fits + 3 s": 3 * fits + 3,
+            "Page, MB": page.stat().st_size / 1e6,
+            "Peak memory, GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
+        }
 
 
 def main():
-    print(
-        "| A million rows | diagnose, s | rank + leaderboard, s | report, s | 3 × fits + 3 s "
-        "| Page, MB | Peak memory, MB |\n|---|---:|---:|---:|---:|---:|---:|"
-    )
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for row in pool.map(measure, SHAPES):
-            print(row, flush=True)
+        print_table("A report on a million rows", pool.map(measure, SHAPES))
 
 
 if __name__ == "__main__":

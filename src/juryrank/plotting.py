@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from juryrank.diagnostics.sentences import shortened
 from juryrank.terminal import printable
 
 if TYPE_CHECKING:
@@ -19,15 +19,13 @@ _MOST_PANELS = 5
 _COLUMNS = 3
 _LONGEST_LABEL = 36
 _COLOUR = "#22639f"
-_AS_TEXT = {"parse_math": False, "usetex": False}
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 class _NotebookFigure(Figure):
     """Shows itself in a notebook without pyplot, which would hold on to every figure."""
 
     def _repr_png_(self) -> bytes:
-        from io import BytesIO
-
         self.savefig(image := BytesIO(), format="png")
         return image.getvalue()
 
@@ -80,4 +78,5 @@ def _draw(axes: Axes, rows: pl.DataFrame, title: str, quantity: str) -> None:
 
 
 def _label(text: str) -> str:
-    return shortened(printable(text), _LONGEST_LABEL)
+    text = printable(text)
+    return text[:_LONGEST_LABEL] + "…" * (len(text) > _LONGEST_LABEL)

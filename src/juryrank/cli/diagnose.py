@@ -28,11 +28,10 @@ def diagnose(
     from juryrank import diagnostics
     from juryrank.diagnostics.contested import write_for_labelling
     from juryrank.printing import Sections
-    from juryrank.reading import read_labels
 
     options.check_outputs([*files, labels], out, contested)
     judgements = options.read_files(files, column, encoding)
-    people = None if labels is None else read_labels(labels)
+    people = options.read_people(labels, encoding)
     advice = diagnostics.advise(judgements, labels=people, most_contested=most_contested)
     if contested is not None:
         write_for_labelling(advice.contested, contested)

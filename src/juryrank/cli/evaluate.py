@@ -25,7 +25,9 @@ def evaluate(
 
     options.check_outputs([*files, gold], out)
     judgements = options.read_files(files, column, encoding)
-    comparison = evaluation.evaluate(judgements, gold, methods=method)
+    people = options.read_people(gold, encoding)
+    assert people is not None
+    comparison = evaluation.evaluate(judgements, people, methods=method)
     table = comparison.by_aspect if by_aspect else comparison.table
     shown = Sections(comparison.sections(by_aspect))
     options.deliver(shown, comparison.to_dict, table, json, out, rows)

@@ -24,4 +24,6 @@ def report(
     check_destination(out, reporting.SUFFIXES)
     options.refuse_overwriting([*files, gold, labels], out)
     judgements = options.read_files(files, column, encoding)
-    tell(f"Wrote {reporting.report(judgements, out, gold=gold, labels=labels)}.")
+    people = {"gold": gold, "labels": labels}
+    read = {role: options.read_people(file, encoding) for role, file in people.items()}
+    tell(f"Wrote {reporting.report(judgements, out, **read)}.")

@@ -11,8 +11,9 @@ import polars.selectors as cs
 from juryrank.diagnostics.contested import contested_pairs, with_their_texts
 from juryrank.diagnostics.evidence import Evidence
 from juryrank.diagnostics.judges import judge_table
+from juryrank.diagnostics.quiet import quietly
 from juryrank.diagnostics.sentences import about_judges, about_jury
-from juryrank.diagnostics.smaller import SmallerJury, quietly, smaller_jury
+from juryrank.diagnostics.smaller import SmallerJury, smaller_jury
 from juryrank.errors import JuryError
 from juryrank.judgements import Labels
 from juryrank.printing import Printable, Section
@@ -32,6 +33,7 @@ class Advice(Printable):
     copies: Groups of near copies, the weightiest judge of each first.
     contested: Pairs to label, with a blank `p`: the most doubtful of the `in_doubt` contests.
     winners: Each contest's winner in `ranking`, on which the advice rests.
+    labelled: Whether biases were measured against people, not against the other judges.
     """
 
     judges: pl.DataFrame
@@ -42,11 +44,12 @@ class Advice(Printable):
     in_doubt: int
     winners: pl.DataFrame
     ranking: Ranking
+    labelled: bool
 
     @property
     def findings(self) -> tuple[str, ...]:
         """The biases, then the state of the jury, in plain words."""
-        return (*about_judges(self.judges), *about_jury(self))
+        return (*about_judges(self), *about_jury(self))
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -98,6 +101,7 @@ def advice_on(evidence: Evidence, most_contested: int) -> Advice:
         doubtful.height,
         winners,
         ranking,
+        evidence.labels is not None,
     )
 
 

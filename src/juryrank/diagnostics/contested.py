@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from juryrank.diagnostics.smaller import quietly
+from juryrank.diagnostics.quiet import quietly
 from juryrank.errors import JuryError
 from juryrank.exporting import write_table
 from juryrank.judgements import Labels
@@ -13,6 +13,8 @@ from juryrank.results import Ranking
 from juryrank.texts import with_texts
 
 SURE = 0.75
+
+_NOTHING_FILLED_IN = ("no row has a label yet", "no rows below the header")
 
 
 def contested_pairs(winners: pl.DataFrame, labels: Labels | None) -> pl.DataFrame:
@@ -55,7 +57,7 @@ def _holds_labels(path: Path) -> bool:
         with quietly():
             read_labels(path)
     except JuryError as error:
-        return path.expanduser().exists() and "no row has a label yet" not in str(error)
+        return path.expanduser().exists() and not str(error).endswith(_NOTHING_FILLED_IN)
     return True
 
 

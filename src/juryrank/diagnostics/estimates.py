@@ -24,7 +24,8 @@ class Estimate:
     def reach(self, alpha: float = _ALPHA) -> Floats:
         """Half the width of each interval."""
         freedoms, index = factorise(np.maximum(self.freedom, 0).astype(np.int64))
-        return stdtrit(freedoms, 1 - alpha / 2).take(index) * np.sqrt(self.variance)
+        quantiles = np.asarray(stdtrit(freedoms, 1 - alpha / 2), dtype=np.float64)
+        return quantiles.take(index) * np.sqrt(self.variance)
 
     def exceeds(self, least: float) -> Flags:
         """Large enough to matter, and beyond chance even though every party is tested."""
@@ -73,7 +74,8 @@ class Clusters:
             products = self.total(weighted[row] * features[column])
             gram[:, row, column] = gram[:, column, row] = products
         power = np.diagonal(gram, axis1=1, axis2=2)
-        inverse = np.linalg.inv(gram + (1e-9 * power + 1e-12)[:, :, None] * np.eye(width))
+        ridge = (1e-9 * power + 1e-12)[:, :, None] * np.eye(width)
+        inverse = np.linalg.inv(gram + ridge).astype(np.float64, copy=False)
         moments = np.column_stack([self.total(feature * y) for feature in weighted])
         slopes = np.einsum("kij,kj->ki", inverse, moments)
         inflation = power * np.diagonal(inverse, axis1=1, axis2=2)

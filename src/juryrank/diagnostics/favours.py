@@ -18,6 +18,8 @@ from juryrank.maths.labels import Labelled, labelled_edges
 
 _PRIOR_VERDICTS = 20
 _FEWEST_SYSTEMS = 4
+_FEWEST_OWN_ANSWERS = 10
+_MISFIT = 0.1  # how far off a straight line may be about the part that merit explains
 _FAINT_SLOPE = 0.25  # as a share of the jury's mean slope on merit
 
 
@@ -36,6 +38,7 @@ class Favours:
     pooled: bool
     labelled: Labelled | None
 
+    @cached_property
     def verbosity(self) -> Estimate:
         """The chance that a judge adds for an answer twice as long.
 
@@ -44,8 +47,13 @@ class Favours:
         if not self._length.any():
             return Estimate.unknown(self.clusters.parties)
         merit, weight = self._merit
-        features = [self._length, merit, self._own, self.design.cell_order]
-        fit = self.clusters.regress(self.design.cells.p - 0.5, _present(features), weight)
+        # Taken out first: as a feature, it would absorb another part of the merit for each judge.
+        own = self.self_preference
+        favour = np.where(np.abs(own.value) > own.reach(), own.value, 0).take(self.clusters.party)
+        features = _present([self._length, merit, self.design.cell_order])
+        fit = self.clusters.regress(
+            self.design.cells.p - 0.5 - favour * self._own, features, weight
+        )
         if self.labelled is not None:
             return fit.first_slope()
         on_length, on_merit = fit.slopes[:, :2].T
@@ -54,21 +62,33 @@ class Favours:
             known &= on_merit > _FAINT_SLOPE * on_merit[known].mean()
         if known.sum() < 2:
             return Estimate.unknown(self.clusters.parties)
-        excess = fit.first_slope(float(np.median(on_length[known] / on_merit[known])))
+        worth = float(np.median(on_length[known] / on_merit[known]))
+        excess = fit.first_slope(worth)
         of_median = np.pi / 2 * np.median(excess.variance[known] / on_merit[known] ** 2)
-        return replace(excess, variance=excess.variance + on_merit**2 * of_median / known.sum())
+        doubt = on_merit**2 * (of_median / known.sum() + (_MISFIT * worth) ** 2)
+        return replace(excess, variance=excess.variance + doubt)
 
+    @cached_property
     def self_preference(self) -> Estimate:
         """The chance that a judge adds for the answer of its own name."""
-        if not self._own.any():
-            return Estimate.unknown(self.clusters.parties)
+        clusters, own, lead = self.clusters, self._own, self.design.cells.p - 0.5
+        if not own.any():
+            return Estimate.unknown(clusters.parties)
         merit, weight = self._merit
-        features = [self._own, merit, self._length, self.design.cell_order]
-        if self.design.sizes.items >= _FEWEST_SYSTEMS and self.design.sizes.contexts > 1:
+        # A confident judge's probabilities level off sooner than the yardstick does.
+        features = [own, merit, merit * np.abs(merit), self._length, self.design.cell_order]
+        if self.design.sizes.items >= _FEWEST_SYSTEMS:
             # A noisy yardstick understates a strong system, which would pass for a preference.
             features.append(self._by_the_rest(self._systems)[0])
-        fit = self.clusters.regress(self.design.cells.p - 0.5, _present(features), weight)
-        return fit.first_slope()
+        found = clusters.regress(lead, _present(features), weight).first_slope()
+        merited = clusters.mean(lead * own, weight * np.abs(own)).value - found.value
+        # A liking for one or two answers is taste, however often they were compared.
+        low, high = self._ends
+        answers = combine(np.where(own > 0, low, high), clusters.party, clusters.parties)
+        answers = np.unique(answers[own * weight != 0]) % clusters.parties
+        enough = np.bincount(answers, minlength=clusters.parties) >= _FEWEST_OWN_ANSWERS
+        variance = found.variance + (_MISFIT * merited) ** 2
+        return Estimate(np.where(enough, found.value, np.nan), variance, found.freedom)
 
     @cached_property
     def _merit(self) -> tuple[Floats, Floats]:

@@ -69,9 +69,10 @@ def order_effects(design: Design, clusters: Clusters, shuffled: Flags) -> tuple[
         sum_by(slot, x, 2 * cells).reshape(cells, 2).T
         for x in (weight, weight * (verdicts.p - 0.5))
     )
-    both, lead = (count > 0).all(axis=0), ratio(lead, count).sum(axis=0)
-    counted = count.sum(axis=0) * (both | shuffled.take(design.cell_judge))
-    return clusters.mean(np.abs(lead), both * 1.0), clusters.mean(lead / (1 + both), counted)
+    both: Floats = np.sign(count).prod(axis=0)
+    lead = ratio(lead, count).sum(axis=0)
+    counted = count.sum(axis=0) * np.maximum(both, shuffled.take(design.cell_judge))
+    return clusters.mean(np.abs(lead), both), clusters.mean(lead / (1 + both), counted)
 
 
 def prompt_sensitivity(design: Design, clusters: Clusters) -> Estimate:

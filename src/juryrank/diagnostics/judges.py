@@ -59,8 +59,8 @@ def judge_table(evidence: Evidence, aspect: str | None = None) -> pl.DataFrame:
         "cycle_rate": habits.cycle_rate(design, clusters),
         "order_gap": order_gap,
         "position_bias": position_bias,
-        "verbosity_bias": evidence.favours.verbosity(),
-        "self_preference": evidence.favours.self_preference(),
+        "verbosity_bias": evidence.favours.verbosity,
+        "self_preference": evidence.favours.self_preference,
         "prompt_sensitivity": habits.prompt_sensitivity(design, clusters),
         "agreement": agreement_with_others(evidence.opinions, judges),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -38,12 +38,14 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
-def about_judges(judges: pl.DataFrame) -> Iterator[str]:
+def about_judges(advice: Advice) -> Iterator[str]:
+    judges, others = advice.judges, "people" if advice.labelled else "the other judges"
     for bias, sides in FAVOURED.items():
         for favoured in sides:
             found = judges.filter(pl.col("favours").list.contains(favoured))
             if found.height:
-                yield _about_bias(found.sort(pl.col(bias).abs(), descending=True), bias, favoured)
+                found = found.sort(pl.col(bias).abs(), descending=True)
+                yield _about_bias(found, favoured, _effect(bias, found[bias][0], others))
     troubles = (
         ("cycle_rate", "cycle_rate_low", _FICKLE_CYCLES, "Often goes in circles, A > B > C > A"),
         ("prompt_sensitivity", "prompt_sensitivity_low", _FICKLE_WORDING, "Swayed by the wording"),
@@ -68,7 +70,7 @@ def about_jury(advice: Advice) -> Iterator[str]:
         yield f"The {judges:,} judges seem independent, apart from any mistakes that all make."
     else:
         worth = f"{advice.effective_judges:.1f}"
-        yield f"The {judges:,} judges share mistakes, and are worth at most {worth} independent ones."
+        yield f"Sharing mistakes, the {judges:,} judges are worth at most {worth} independent ones."
     for group in advice.copies[:_NAMED]:
         yield f"{listed(group)} are near copies: one of them is enough."
     if len(advice.copies) > _NAMED:
@@ -90,18 +92,16 @@ def about_jury(advice: Advice) -> Iterator[str]:
         )
 
 
-def _about_bias(found: pl.DataFrame, bias: str, favoured: str) -> str:
-    first = found.row(0, named=True)
+def _about_bias(found: pl.DataFrame, favoured: str, effect: str) -> str:
+    first = shortened(found["judge"][0])
     if found.height == 1:
-        return f"{shortened(first['judge'])} favours {favoured}: it {_effect(first, bias)}."
-    who = listed(found["judge"])
-    return f"{who} favour {favoured}: {shortened(first['judge'])} {_effect(first, bias)}."
+        return f"{first} favours {favoured}: it {effect}."
+    return f"{listed(found['judge'])} favour {favoured}: {first} {effect}."
 
 
-def _effect(judge: dict[str, Any], bias: str) -> str:
-    size = abs(judge[bias])
+def _effect(bias: str, size: float, others: str) -> str:
     if bias == "position_bias":
-        return f"gives that position {0.5 + size:.0%} of the wins"
-    points = f"{counted(100 * size, 'point')} {'more' if judge[bias] > 0 else 'less'}"
+        return f"gives that position {0.5 + abs(size):.0%} of the wins"
+    points = f"{counted(100 * abs(size), 'point')} {'more' if size > 0 else 'less'}"
     whom = "an answer twice as long" if bias == "verbosity_bias" else "its own"
-    return f"gives {whom} {points} than others would"
+    return f"gives {whom} {points} than {others} do"

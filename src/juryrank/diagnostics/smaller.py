@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from juryrank.diagnostics.evidence import Evidence
+from juryrank.diagnostics.quiet import quietly
 from juryrank.diagnostics.selection import leads_on_sample, seating_order
-from juryrank.errors import JuryError, JuryWarning
+from juryrank.errors import JuryError
 from juryrank.judgements import Judgements
 from juryrank.maths.arrays import Floats
 from juryrank.maths.design import Nodes
@@ -33,14 +31,6 @@ class SmallerJury:
     judges: tuple[str, ...]
     agreement: float
     verdicts: float
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """For fits that the user did not ask for, and whose warnings would only puzzle."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", JuryWarning)
-        yield
 
 
 def smaller_jury(evidence: Evidence, ranking: Ranking) -> SmallerJury | None:

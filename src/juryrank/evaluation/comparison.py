@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,8 @@ import polars as pl
 
 from juryrank.diagnostics.evidence import Evidence
 from juryrank.diagnostics.habits import cycle_rate
-from juryrank.errors import JuryError, JuryWarning
+from juryrank.diagnostics.quiet import quietly
+from juryrank.errors import JuryError
 from juryrank.evaluation.entrants import cross_fitted, fitted, single_judges
 from juryrank.evaluation.reliability import correlations
 from juryrank.evaluation.scoring import Gold, Marks, entered, mark, require_trials
@@ -116,8 +116,7 @@ def _fit_all(
     notes = ["The gold names no context, so leaderboards are compared."] if pooled else []
     for method in methods:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", JuryWarning)  # the notes say the same
+            with quietly():  # the notes say the same
                 if METHODS[method].tempers:
                     results.append(cross_fitted(evidence.judgements, method, gold.labels))
                     notes.append(f"{method} is scored only on labels that it was not fitted to.")

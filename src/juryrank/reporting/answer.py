@@ -87,8 +87,8 @@ def _by_aspect(items: pl.DataFrame) -> Answer:
         clear=(pl.col("rank_low") == 1).sum() == 1,
     )
     total, clear = aspects.height, aspects["clear"].sum()
-    leads = aspects.drop_nulls("leader").group_by("leader", maintain_order=True).agg("aspect")
-    leads = leads.sort(pl.col("aspect").list.len(), descending=True, maintain_order=True).rows()
+    led_by = aspects.drop_nulls("leader").group_by("leader", maintain_order=True).agg("aspect")
+    leads = led_by.sort(pl.col("aspect").list.len(), descending=True, maintain_order=True).rows()
     sure = Card("How sure", f"{clear} of {total}", "This many aspects have a clear winner.")
     details = " ".join(f"{shortened(who)} leads on {listed(where)}." for who, where in leads[:3])
     if not leads:
