@@ -17,6 +17,7 @@ import polars as pl
 from aiohttp import web
 
 import juryrank as jr
+from benchmarks.tables import print_table
 from juryrank.collecting import estimate
 from juryrank.collecting.jury import load_jury
 from juryrank.collecting.plan import Plan
@@ -97,24 +98,25 @@ def served(store):
         return apart(ask, store, server.judge(concurrency=CONCURRENCY))
 
 
-def show(name, calls, seconds, megabytes, note=""):
-    print(f"| {name} | {calls:,} | {seconds:.2f} | {megabytes:.0f} | {note} |", flush=True)
+def row(name, calls, seconds, megabytes):
+    return {"Case": name, "Calls": f"{calls:,}", "Seconds": seconds, "Peak MB": round(megabytes)}
 
 
 def main():
-    print("| Case | Calls | Seconds | Peak MB | Share of concurrency ÷ latency |")
-    print("|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         calls, seconds, megabytes = served(Path(folder) / "served.db")
-        share = f"{calls / seconds / (CONCURRENCY / LATENCY):.1%}"
         name = f"`collect` over HTTP, {CONCURRENCY} in flight at {LATENCY * 1000:.0f} ms"
-        show(name, calls, seconds, megabytes, share)
+        share = {"Of concurrency ÷ latency": f"{calls / seconds / (CONCURRENCY / LATENCY):.1%}"}
+        rows = [row(name, calls, seconds, megabytes) | share]
         store = Path(folder) / "run.db"
         for shape in [(1, 101), (1, 1001), (4200, 16)]:
-            show("Dry run, {:,} × {:,} items".format(*shape), *apart(plan, store, *shape))
+            rows.append(
+                row("Dry run, {:,} × {:,} items".format(*shape), *apart(plan, store, *shape))
+            )
         apart(fill, store, *shape)
-        show("Dry run on a full store, the same items", *apart(resume, store, *shape))
-        show("`read` of that store", *apart(read, store))
+        rows.append(row("Dry run on a full store, the same items", *apart(resume, store, *shape)))
+        rows.append(row("`read` of that store", *apart(read, store)))
+    print_table("Collecting", rows)
 
 
 if __name__ == "__main__":

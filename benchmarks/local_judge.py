@@ -11,6 +11,7 @@ from importlib.resources import files
 import polars as pl
 import torch
 
+from benchmarks.tables import print_table
 from juryrank.collecting.backends.local import LocalBackend
 from juryrank.collecting.backends.local_model import LocalModel
 from juryrank.collecting.jury import load_jury
@@ -61,12 +62,13 @@ def main():
     plain = {at: plain_pass(judge, prompts[at]) for at in sample}
     plain_rate = SAMPLE / (time.perf_counter() - started)
 
-    threads = torch.get_num_threads()
     gap = max(abs(shared[at] - p) for at, p in plain.items())
-    print(f"| {MODEL}, threads: {threads} | Comparisons/s | Speed-up | Largest gap in p |")
-    print("|---|--:|--:|--:|")
-    print(f"| One forward pass per comparison | {plain_rate:.2f} | 1.0× | |")
-    print(f"| juryrank | {shared_rate:.2f} | {shared_rate / plain_rate:.1f}× | {gap:.0e} |")
+    rows = [
+        {"Judge": name, "Comparisons/s": rate, "Speed-up": f"{rate / plain_rate:.1f}×"}
+        for name, rate in (("One pass per comparison", plain_rate), ("juryrank", shared_rate))
+    ]
+    rows[-1]["Largest gap in p"] = f"{gap:.0e}"
+    print_table(f"Local judge: {MODEL}, threads: {torch.get_num_threads()}", rows)
 
 
 if __name__ == "__main__":
