@@ -41,9 +41,9 @@ def test_a_simulation_can_be_ranked_and_evaluated(cli, tmp_path):
     cli(
         "simulate",
         "--sigma",
-        "0.5",
+        "0.8",
         "--sigma",
-        "2",
+        "1.25",
         "--out",
         "v.csv",
         "--gold",
@@ -51,7 +51,7 @@ def test_a_simulation_can_be_ranked_and_evaluated(cli, tmp_path):
         cwd=tmp_path,
     )
     ranking = jr.rank(tmp_path / "v.csv", "bt-sigma")
-    assert ranking.judges["sigma"].to_list() == pytest.approx([0.5, 2], rel=0.1)
+    assert ranking.judges["sigma"].to_list() == pytest.approx([0.8, 1.25], rel=0.1)
     assert jr.evaluate(ranking, tmp_path / "g.csv")["agreement"].item() > 0.9
 
 

@@ -1,12 +1,18 @@
 import itertools
 import os
 import signal
+from importlib.resources import files
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import juryrank as jr
+from juryrank.collecting.backends.cluster import ClusterBackend
 from juryrank.engines.cluster import OnRay
 from juryrank.maths.shards import Shards
+from juryrank.store import Store
+from tests.collecting.helpers import SMALL_MODEL
 from tests.engines.test_streaming import assert_same
 
 JURY = jr.simulate(60, 5, 4, taste=0.4, position_bias=[0, 0, 1, 1])
@@ -41,6 +47,29 @@ def test_a_worker_killed_in_the_middle_of_a_step(cluster, monkeypatch, tmp_path)
     monkeypatch.setattr(OnRay, "apply", fatal_once)
     assert_same(jr.rank(JURY, "bt-sigma", engine="ray"), jr.rank(JURY, "bt-sigma"))
     assert marker.exists()
+
+
+def test_local_judging_survives_a_killed_worker(cluster, monkeypatch, tmp_path):
+    pytest.importorskip("torch", reason="the local extra is not installed")
+    import psutil
+
+    items = pl.read_ndjson(files("juryrank") / "example" / "items.jsonl").head(8)
+    jury, record, killed = [{"model": SMALL_MODEL, "local": True}], Store.record, []
+    expected = jr.collect(items, jury, tmp_path / "here.db", progress=False).table
+
+    def record_and_kill(store, replies):
+        record(store, replies)
+        if not killed:
+            children = psutil.Process().children(recursive=True)
+            killed.extend(x for x in children if x.name().startswith("ray::_Worker"))
+            for worker in killed:
+                worker.kill()
+
+    monkeypatch.setattr(Store, "record", record_and_kill)
+    monkeypatch.setattr(ClusterBackend, "batch_size", 4)
+    spread = jr.collect(items, jury, tmp_path / "ray.db", progress=False, engine="ray").table
+    assert killed
+    assert_frame_equal(spread, expected, check_row_order=False, rel_tol=0, abs_tol=1e-5)
 
 
 def test_a_node_lost_with_all_that_it_held(cluster, monkeypatch):

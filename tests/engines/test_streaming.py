@@ -29,6 +29,7 @@ def assert_same(one, other):
     assert_frame_equal(one.judges, other.judges, rel_tol=0, abs_tol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore:Judge .* has taken over")
 @pytest.mark.parametrize("function", [jr.rank, jr.leaderboard])
 @pytest.mark.parametrize("method", ["robust-bt-sigma", "hard-bt", "bt-sigma-asp", "temp-bt"])
 def test_a_shuffled_file_streams_to_the_same_result(scratch, tmp_path, jury, function, method):

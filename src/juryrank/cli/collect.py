@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from juryrank.cli import options
 from juryrank.terminal import format_table, tell
 
 ItemsArgument = Annotated[
@@ -23,15 +24,19 @@ def collect(
         bool, typer.Option("--dry-run", help="Show the calls, tokens and cost, and ask nothing.")
     ] = False,
     out: Annotated[Path | None, typer.Option(help="Also write the verdicts as a table.")] = None,
+    engine: options.Engine = "local",
+    encoding: options.Encoding = None,
 ) -> None:
     """Ask a jury to compare texts, and store its verdicts."""
     import polars as pl
 
     from juryrank import collecting
     from juryrank.exporting import check_destination, write_table
+    from juryrank.reading import read_items
 
+    texts = read_items(items, encoding=encoding)
     if dry_run:
-        costs = collecting.estimate(items, jury, store, baseline=baseline)
+        costs = collecting.estimate(texts, jury, store, baseline=baseline)
         if costs["cost"].is_null().all():
             costs = costs.drop("cost")
         total = costs.select(pl.lit("total").alias("judge"), pl.exclude("judge").sum())
@@ -40,7 +45,7 @@ def collect(
     if out:
         check_destination(out)
     try:
-        verdicts = collecting.collect(items, jury, store, baseline=baseline)
+        verdicts = collecting.collect(texts, jury, store, baseline=baseline, engine=engine)
     except KeyboardInterrupt:
         tell(f"Interrupted. The verdicts so far are in {store}; run again to ask for the rest.")
         raise

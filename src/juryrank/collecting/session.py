@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from juryrank.collecting.backends import open_backend
+from juryrank.collecting.backends import open_backends
 from juryrank.collecting.jury import JurySource, load_jury
 from juryrank.collecting.plan import Plan
 from juryrank.collecting.progress import Tally, show_progress
@@ -29,6 +29,7 @@ def collect(
     *,
     baseline: str | None = None,
     progress: bool = True,
+    engine: str = "local",
 ) -> Judgements:
     """Ask a jury about every ordered pair of each context's items, and return its verdicts.
 
@@ -41,6 +42,7 @@ def collect(
         store: The SQLite file that keeps the replies. It is made if it does not exist.
         baseline: Compare each item only with the item of this name, in both orders.
         progress: Show each judge's progress on standard error.
+        engine: `local`, or `ray` to spread the local models over a Ray cluster.
 
     Raises:
         JuryError: If the input is wrong, or once the other judges have finished, if one had to
@@ -48,12 +50,12 @@ def collect(
     """
     plan = Plan(read_items(items), load_jury(jury, baseline=baseline))
     path = Path(store).expanduser()
-    ask_missing(plan, path, progress)
+    ask_missing(plan, path, progress, engine)
     return read_store(path)
 
 
-def ask_missing(plan: Plan, path: Path, progress: bool = True) -> None:
-    with open_session(plan, path, progress) as session:
+def ask_missing(plan: Plan, path: Path, progress: bool = True, engine: str = "local") -> None:
+    with open_session(plan, path, progress, engine) as session:
         judges = [judge.name for judge in plan.jury.judges]
         session.ask(
             {judge: plan.missing(judge, session.store) for judge in judges},
@@ -78,10 +80,11 @@ class Session:
 
 
 @contextmanager
-def open_session(plan: Plan, path: Path, progress: bool = True) -> Iterator[Session]:
+def open_session(
+    plan: Plan, path: Path, progress: bool = True, engine: str = "local"
+) -> Iterator[Session]:
     """On leaving, warn of the calls that failed and raise if a judge was given up."""
-    backends = {judge.name: open_backend(judge) for judge in plan.jury.judges}
-    with Store.open(path) as store:
+    with open_backends(plan.jury.judges, engine) as backends, Store.open(path) as store:
 
         def record(calls: Sequence[Call], replies: Sequence[Reply]) -> None:
             store.record(zip((call.key for call in calls), replies, strict=True))

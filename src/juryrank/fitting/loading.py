@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from juryrank.errors import JuryError
+from juryrank.engines import check_engine
 from juryrank.fitting.coded import Coded, shard_of_context, split
 from juryrank.fitting.encoding import Encoder
-from juryrank.fitting.methods import ENGINES
 from juryrank.maths.design import Verdicts
 from juryrank.maths.shards import Engine, Shards
 from juryrank.reading import Source, read
@@ -24,8 +23,7 @@ ROWS_PER_STORED_SHARD = 1_000_000
 @contextmanager
 def load(source: Source | Stream, engine: str, lengths: bool = False) -> Iterator[Coded]:
     """The shards last until the block ends."""
-    if engine not in ENGINES:
-        raise JuryError(f"there is no engine {engine!r}; choose from {', '.join(ENGINES)}")
+    check_engine(engine)
     opened = source if isinstance(source, Stream) else stream(source) or read(source)
     with ExitStack() as stack:
         cluster = None

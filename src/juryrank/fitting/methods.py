@@ -6,7 +6,6 @@ from juryrank.errors import JuryError
 
 DEFAULT_METHOD = "robust-bt-sigma"
 DEFAULT_RIDGE = 0.01
-ENGINES = ("local", "ray")
 
 
 @dataclass(frozen=True)

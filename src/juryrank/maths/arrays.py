@@ -50,6 +50,12 @@ def mean_by(index: Ints, values: Floats, size: int, weight: Floats | None = None
     return ratio(sum_by(index, weighted, size), sum_by(index, weight, size))
 
 
+def median(values: Floats) -> float:
+    """0 if there are no values. NumPy's own median first imports all of `numpy.ma`."""
+    count = len(values)
+    return float(np.sort(values)[(count - 1) // 2 : count // 2 + 1].mean()) if count else 0.0
+
+
 def combine(major: Ints, minor: Ints | Flags, minor_size: int) -> Ints:
     """One key for two codes, ordered by the first."""
     key = major.astype(np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from juryrank.maths.arrays import Flags, Floats, logit, ratio, sigmoid, sum_by
+from juryrank.maths.arrays import Flags, Floats, logit, median, ratio, sigmoid, sum_by
 from juryrank.maths.design import Sizes, Verdicts
 from juryrank.maths.shards import Shards
 
@@ -61,7 +61,7 @@ def learn_leanings(shards: Shards[Verdicts], sizes: Sizes) -> Leanings:
     if lean.any() or shift.any():
         habit = ratio(tally.first - tally.second, tally.first + tally.second)
         predictable = shards.sum(_order_explained, habit, sizes) > _PREDICTABLE_ORDER * margin.count
-        predictable |= _typical(margin.mean, margin.count > 0) > _SORTED_BY_WINNER
+        predictable |= median(margin.mean[margin.count > 0]) > _SORTED_BY_WINNER
         lean = _beyond_merit(lean, predictable, margin.mean)
         shift = _beyond_merit(shift, predictable & soft, logits.mean)
     loudness = np.ones(sizes.judges)
@@ -69,7 +69,7 @@ def learn_leanings(shards: Shards[Verdicts], sizes: Sizes) -> Leanings:
         root = ratio(shards.sum(_root_logits, shift), tally.decided)[soft]
         log_loudness = 2 * np.log(np.maximum(root, 1e-4))
         evidence = tally.decided[soft] / (tally.decided[soft] + _PRIOR_VERDICTS)
-        loudness[soft] = np.exp(evidence * (log_loudness - np.median(log_loudness)))
+        loudness[soft] = np.exp(evidence * (log_loudness - median(log_loudness)))
     lean_share = np.minimum(ratio(np.abs(lean) * margin.count, margin.squares), 1)
     return Leanings(soft, ~predictable, shift, loudness, lean, lean_share)
 
@@ -80,12 +80,8 @@ def _beyond_merit(lean: Floats, predictable: Flags, mean: Floats) -> Floats:
     A judge may then see the jury's typical lead not at all, or twice as large. Only what lies
     outside that range counts as bias.
     """
-    lead = 2 * _typical(mean, predictable)
+    lead = 2 * median(mean[predictable])
     return lean - predictable * np.clip(lean, min(lead, 0), max(lead, 0))
-
-
-def _typical(values: Floats, among: Flags) -> float:
-    return float(np.median(values[among])) if among.any() else 0.0
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The ways to reach a judge, behind one small interface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
-from juryrank.collecting.jury import FunctionJudge, HttpJudge, Judge
+from juryrank.collecting.jury import FunctionJudge, HttpJudge, Judge, LocalJudge
 from juryrank.collecting.seats import Call
+from juryrank.engines import check_engine
 from juryrank.store import Reply
 
 
@@ -23,6 +25,24 @@ class Backend(Protocol):
         """Reply to each call, or raise JuryError if no further call can succeed."""
 
     async def close(self) -> None: ...
+
+
+@contextmanager
+def open_backends(judges: Sequence[Judge], engine: str) -> Iterator[dict[str, Backend]]:
+    """On the `ray` engine, local models run on the cluster. Other judges are asked from here."""
+    check_engine(engine)
+    if engine == "local" or not any(isinstance(judge, LocalJudge) for judge in judges):
+        yield {judge.name: open_backend(judge) for judge in judges}
+        return
+    from juryrank.collecting.backends.cluster import ClusterBackend, Workers
+    from juryrank.engines.cluster import connected
+
+    with connected() as ray:
+        workers = Workers(ray)
+        yield {
+            x.name: ClusterBackend(x, workers) if isinstance(x, LocalJudge) else open_backend(x)
+            for x in judges
+        }
 
 
 def open_backend(judge: Judge) -> Backend:

@@ -35,19 +35,21 @@ class LocalBackend:
         if not (find_spec("torch") and find_spec("transformers")):
             raise JuryError(
                 f"The local judge {judge.name!r} needs PyTorch and Transformers: "
-                "pip install 'juryrank[local]'"
+                "install juryrank with its 'local' extra"
             )
         self._judge = judge
         self._model: LocalModel | None = None
 
     async def ask(self, calls: Sequence[Call]) -> list[Reply]:
         prompts = [call.prompt() for call in calls]
-        return await asyncio.wrap_future(_thread_for(self._judge.device).submit(self._ask, prompts))
+        return await asyncio.wrap_future(
+            _thread_for(self._judge.device).submit(self.answer, prompts)
+        )
 
     async def close(self) -> None:
         self._model = None
 
-    def _ask(self, prompts: list[Prompt]) -> list[Reply]:
+    def answer(self, prompts: list[Prompt]) -> list[Reply]:
         if self._model is None:
             with _LOADING:
                 from juryrank.collecting.backends.local_model import LocalModel
