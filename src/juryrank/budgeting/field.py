@@ -1,0 +1,106 @@
+"""Every call that could be made, described without listing them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from juryrank.fitting.encoding import Names
+from juryrank.maths.arrays import Flags, Floats, Ints
+from juryrank.maths.design import Sizes, Verdicts
+
+Codes = TypeVar("Codes", int, Ints)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A seat, the row of the item shown first and of the other, and `p`: NaN without a verdict."""
+
+    seat: Ints
+    a: Ints
+    b: Ints
+    p: Floats
+
+    @staticmethod
+    def of(triples: list[tuple[int, int, int]] | Ints) -> Calls:
+        seat, a, b = np.array(triples, dtype=np.int64).reshape(-1, 3).T
+        return Calls(seat, a, b, np.full(len(seat), np.nan))
+
+    def __len__(self) -> int:
+        return len(self.seat)
+
+    def __add__(self, other: Calls) -> Calls:
+        columns = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Calls(*map(np.concatenate, columns))
+
+    def take(self, rows: Ints | Flags | slice) -> Calls:
+        return Calls(self.seat[rows], self.a[rows], self.b[rows], self.p[rows])
+
+    @property
+    def answered(self) -> Calls:
+        return self.take(~np.isnan(self.p))
+
+
+@dataclass(frozen=True)
+class Field:
+    """The items and the seats. A seat is one judge, asked about one aspect in one wording.
+
+    Attributes:
+        context: Each row's context. Rows of one context stand together.
+        item: Each row's name.
+        aspect: Each seat's aspect.
+        judge: Each seat's judge.
+        baseline: The name that is part of every pair, or −1.
+    """
+
+    names: Names
+    context: Ints
+    item: Ints
+    aspect: Ints
+    judge: Ints
+    baseline: int = -1
+
+    @staticmethod
+    def of(items: pl.DataFrame, seats: pl.DataFrame, baseline: str | None = None) -> Field:
+        """From the columns `context` and `item`, and `aspect` and `judge`."""
+        columns = [items["context"], seats["aspect"], seats["judge"], items["item"]]
+        names = Names(*(column.unique(maintain_order=True) for column in columns))
+        context, aspect, judge, item = (
+            names.codes(column.name, column).to_numpy().astype(np.int64) for column in columns
+        )
+        anchor = None if baseline is None else names.item.index_of(baseline)
+        return Field(names, context, item, aspect, judge, -1 if anchor is None else anchor)
+
+    @property
+    def sizes(self) -> Sizes:
+        return self.names.sizes
+
+    @property
+    def rows(self) -> int:
+        return len(self.item)
+
+    @property
+    def calls(self) -> int:
+        """The size of the full design."""
+        size = np.bincount(self.context)
+        return len(self.judge) * int(((size - 1) * (size if self.baseline < 0 else 2)).sum())
+
+    def keys(self, seat: Codes, a: Codes, b: Codes) -> Codes:
+        """One number for each call."""
+        return (seat * self.rows + a) * self.rows + b
+
+    def verdicts(self, calls: Calls) -> Verdicts:
+        aspect, judge = self.aspect[calls.seat], self.judge[calls.seat]
+        a, b = self.item[calls.a], self.item[calls.b]
+        return Verdicts(self.context[calls.a], aspect, judge, a, b, calls.p)
+
+    def table(self, calls: Calls) -> pl.DataFrame:
+        """The calls by name, as `read` would give them."""
+        codes, names = self.verdicts(calls), self.names
+        kinds = ("context", "aspect", "judge")
+        groups = pl.DataFrame([getattr(names, kind).gather(getattr(codes, kind)) for kind in kinds])
+        a, b = names.item.gather(codes.a), names.item.gather(codes.b)
+        return groups.with_columns(a=a, b=b, p=calls.p)

@@ -1,0 +1,66 @@
+"""How to share the calls among the judges."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from juryrank.maths.arrays import Floats, Ints, combine, factorise, ratio, sum_by
+from juryrank.maths.graph import Graph
+from juryrank.maths.jury import Jury
+
+_LEAST_DIFFERENCE = 0.2  # between judges, as a share of their mean accuracy
+_FEWEST_LOOKS = 4
+_PRIOR_REPEATS = 20
+
+
+@dataclass(frozen=True)
+class Merit:
+    """Attributes:
+    weight: What one verdict of each judge counts in a ranking.
+    clarity: Each judge's ratio of signal to noise.
+    taste: How much a judge's errors about one item repeat themselves. At 1, that outweighs noise.
+    """
+
+    weight: Floats
+    clarity: Floats
+    taste: float
+
+    @staticmethod
+    def of(jury: Jury, judge: Ints, p: Floats, verdicts: Graph, skill: Floats) -> Merit:
+        """Regress each judge's margins, less its position bias, on those that `skill` implies."""
+        judges = len(jury.weight)
+        x, y = np.tanh(verdicts.gaps(skill) / 2), 2 * p - 1 - jury.leanings.lean[judge]
+        xy, xx, yy = (sum_by(judge, product, judges) for product in (x * y, x * x, y * y))
+        accuracy = np.arctanh(np.clip(ratio(xy, np.sqrt(xx * yy)), -0.999, 0.999))
+        clarity = np.sinh(np.maximum(_shrunk(accuracy, jury.verdicts), 0.02)) ** 2
+        error = y - ratio(xy, xx)[judge] * x
+        return Merit(jury.weight, clarity, _taste(error, judge, judges, verdicts))
+
+    def shares(self, price: Floats) -> Floats:
+        """Favour clear, cheap judges, as far as their errors are noise.
+
+        Asking a judge again averages out its noise but not its taste, which takes other judges.
+        """
+        noisy = np.clip(1 - self.taste, 0, 1)
+        return self.weight * self.clarity ** (2 * noisy) / price ** (0.5 + 1.5 * noisy)
+
+
+def _shrunk(accuracy: Floats, verdicts: Floats) -> Floats:
+    """Draw Fisher's z toward the jury's mean, by as much as chance explains the differences."""
+    chance = 1 / np.maximum(verdicts, 1)
+    mean = np.average(accuracy, weights=1 / chance)
+    real = max(np.mean((accuracy - mean) ** 2 - chance), (_LEAST_DIFFERENCE * mean) ** 2)
+    return mean + (accuracy - mean) * real / (real + chance)
+
+
+def _taste(error: Floats, judge: Ints, judges: int, verdicts: Graph) -> float:
+    """The correlation of errors by one judge on one item, times the looks that it takes."""
+    ends = np.concatenate([verdicts.low, verdicts.high])
+    opinion = factorise(combine(ends, np.tile(judge, 2), judges))[1]
+    count, total = np.bincount(opinion), sum_by(opinion, np.concatenate([error, -error]), 0)
+    products = (total**2).sum() - 2 * (error**2).sum()
+    repeats = (count * (count - 1)).sum() + _PRIOR_REPEATS
+    correlation = products / repeats / (np.mean(error**2) + 1e-12)
+    return float(correlation * max(count.mean(), _FEWEST_LOOKS))

@@ -1,0 +1,82 @@
+"""Choose each round's calls from the verdicts so far, and from nothing else.
+
+The budget plays no part: a round comes best first, and the last one is cut short. So a run that is
+resumed, from the same verdicts, goes on as it would have.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from juryrank.budgeting.beliefs import Beliefs
+from juryrank.budgeting.contests import Contests, PooledContests
+from juryrank.budgeting.field import Calls, Field
+from juryrank.budgeting.goals import Goal
+from juryrank.budgeting.linking import missing_links
+from juryrank.budgeting.pairing import Pairing
+from juryrank.budgeting.seating import Seating, swapped
+from juryrank.maths.arrays import Flags, Floats, sum_by
+
+_GROWTH = 0.2
+_SMALLEST_ROUND = 16
+_WIDEST_PRICE_RANGE = 100  # so that a free judge does not get every call
+
+
+class Sampler:
+    """Args:
+    price: What a call to each judge costs. Only the ratios matter.
+    at_once: How many calls the jury can take at the same time. No round is smaller.
+    seed: Another seed gives another run that is as good.
+    """
+
+    def __init__(
+        self, field: Field, goal: Goal, price: Floats | None = None, at_once: int = 1, seed: int = 0
+    ) -> None:
+        self.field, self.goal = field, goal
+        self.contests = (PooledContests if goal.pooled else Contests)(field)
+        if price is None or not price.any():
+            price = np.ones(field.sizes.judges)
+        self._price = np.maximum(price / price.max(), 1 / _WIDEST_PRICE_RANGE)
+        self._smallest, self._seed = max(at_once, _SMALLEST_ROUND), seed
+
+    def links(self, asked: Calls, available: Flags | None = None) -> Calls:
+        """The fewest calls that connect the items, shared so that each judge costs the same."""
+        random, even = self._random(asked), self._by_seat(1 / self._price, available)
+        pairs = missing_links(self.contests, asked, random)
+        if not len(pairs):
+            return Calls.of([])
+        return Seating(self.contests, asked, even, even, random).seat(pairs)
+
+    def choose(self, asked: Calls, available: Flags | None = None) -> Calls:
+        """The next round, for the `available` judges. It is empty when little is left to ask."""
+        asked = asked.take(np.argsort(self.field.keys(asked.seat, asked.a, asked.b)))
+        if len(links := self.links(asked, available)) or not len(asked.answered):
+            return links
+        random, beliefs = self._random(asked), Beliefs.of(self.contests, asked.answered)
+        price = self._price / self._success(asked)
+        share, even = (
+            self._by_seat(x, available) for x in (beliefs.merit.shares(price), 1 / price)
+        )
+        size = max(int(_GROWTH * len(asked)), self._smallest)
+        chosen = swapped(self.field, asked, share > 0, random).take(slice(size // 4))
+        for shuffle in (False, True):  # Near neighbours may have run out of calls.
+            if len(chosen) < size / 2:
+                made = asked + chosen
+                pairing = Pairing(self.contests, self.goal, beliefs, made, share > 0)
+                pairs = pairing.pick(size - len(chosen), random, shuffle)
+                chosen += Seating(self.contests, made, share, even, random).seat(pairs)
+        return chosen
+
+    def _random(self, asked: Calls) -> np.random.Generator:
+        return np.random.default_rng([self._seed, len(asked)])
+
+    def _success(self, asked: Calls) -> Floats:
+        judge, judges = self.field.judge[asked.seat], self.field.sizes.judges
+        return (sum_by(judge, ~np.isnan(asked.p), judges) + 5) / (sum_by(judge, None, judges) + 5)
+
+    def _by_seat(self, share: Floats, available: Flags | None) -> Floats:
+        """Divide each judge's share among its wordings."""
+        judge, aspect = self.field.judge, self.field.aspect
+        panel = aspect * len(share) + judge
+        share = share if available is None else share * available
+        return share[judge] / np.bincount(panel)[panel]

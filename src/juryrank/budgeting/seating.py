@@ -1,0 +1,103 @@
+"""Give each chosen pair a context, a seat and an order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from juryrank.budgeting.contests import Contests, PooledContests
+from juryrank.budgeting.field import Calls, Field
+from juryrank.maths.arrays import Flags, Floats, Ints, combine, place_within, ratio, sum_by
+
+# Whatever the verdicts say so far, this much of each round is shared as the first round was.
+_SHARED_EVENLY = 0.15
+# A seat's load is its looks at the two items, plus a handicap that gives the better judges the
+# first look, plus a little for each of its calls in this round.
+_HANDICAP = 3
+_PER_TURN = 0.03
+_SWAPPED_SHARE = 0.05
+_ENOUGH_SWAPS = 50
+
+
+class Seating:
+    """Spreads each item over the seats in proportion to `share`, and over both positions.
+
+    No verdict bears on the order, so a judge's position bias can be measured as in a full design.
+    """
+
+    def __init__(
+        self,
+        contests: Contests,
+        asked: Calls,
+        share: Floats,
+        even: Floats,
+        random: np.random.Generator,
+    ) -> None:
+        field = contests.field
+        self._contests, self._share, self._random = contests, share, random
+        self._taken = set(field.keys(asked.seat, asked.a, asked.b).tolist())
+        shape = field.rows, len(share)
+        first, second = (
+            sum_by(combine(row, asked.seat, len(share)), None, field.rows * len(share)).reshape(
+                shape
+            )
+            for row in (asked.a, asked.b)
+        )
+        tiebreak = 0.01 * random.random((2, *shape))
+        self._seen, self._lead = first + second + tiebreak[0], first - second + tiebreak[1]
+        self._turns = random.random(len(share)) - 0.5
+        self._least = _SHARED_EVENLY * ratio(even, sum_by(field.aspect, even, 0)[field.aspect])
+        # A name is looked at in many contexts, so on a leaderboard the turns are what adds up.
+        self._per_turn = 1 if isinstance(contests, PooledContests) else _PER_TURN
+        self._benches = [
+            np.flatnonzero((field.aspect == aspect) & (share > 0))
+            for aspect in range(field.sizes.aspects)
+        ]
+
+    def seat(self, pairs: Ints) -> Calls:
+        """One call for each pair of nodes that has any left."""
+        calls = (self._place(a, b) for a, b in pairs.tolist())
+        return Calls.of([call for call in calls if call])
+
+    def _place(self, x: int, y: int) -> tuple[int, int, int] | None:
+        bench = self._benches[self._contests.nodes.aspect[x]]
+        turns = self._turns[bench]
+        owed = turns < self._least[bench] * turns.sum() - 0.5
+        for first, second in self._contests.venues(x, y, self._random):
+            looks = (self._seen[first] + self._seen[second])[:, bench]
+            for venue in np.argsort(looks.sum(axis=1)):
+                load = (looks[venue] + _HANDICAP + self._per_turn * turns) / self._share[bench]
+                seats = bench[np.lexsort((load, ~owed))]
+                if call := self._free_call(seats, int(first[venue]), int(second[venue])):
+                    self._note(*call)
+                    return call
+        return None
+
+    def _free_call(self, seats: Ints, a: int, b: int) -> tuple[int, int, int] | None:
+        """The first of the seats that has an order left, in the order that evens out the leads."""
+        tilt = (self._lead[a] - self._lead[b])[seats]
+        keys = self._contests.field.keys
+        for seat, often_first in zip(seats.tolist(), tilt + tilt.sum() > 0, strict=True):
+            for first, second in ((b, a), (a, b)) if often_first else ((a, b), (b, a)):
+                if keys(seat, first, second) not in self._taken:
+                    return seat, first, second
+        return None
+
+    def _note(self, seat: int, a: int, b: int) -> None:
+        self._taken.add(self._contests.field.keys(seat, a, b))
+        self._turns[seat] += 1
+        for row, lead in ((a, 1), (b, -1)):
+            self._seen[row, seat] += 1
+            self._lead[row, seat] += lead
+
+
+def swapped(field: Field, asked: Calls, open_seats: Flags, random: np.random.Generator) -> Calls:
+    """A few earlier calls in the other order, which show how steady each judge is."""
+    answered = asked.answered
+    seat, a, b = answered.seat, answered.b, answered.a
+    done = np.isin(field.keys(seat, a, b), field.keys(asked.seat, asked.a, asked.b))
+    judge, judges = field.judge[seat], field.sizes.judges
+    wanted = np.minimum(_SWAPPED_SHARE * sum_by(judge, None, judges), _ENOUGH_SWAPS)
+    wanted -= sum_by(judge, done, judges) / 2
+    drawn = random.permutation(np.flatnonzero(~done & open_seats[seat]))
+    drawn = drawn[place_within(judge[drawn]) + 1 <= wanted[judge[drawn]]]
+    return Calls.of(np.column_stack([seat, a, b])[drawn])
