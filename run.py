@@ -34,6 +34,7 @@ def programs(name):
         # Dependency groups need pip 25.1.
         for packages in (["pip>=25.1"], ENVIRONMENTS[name]):
             call(scripts / "python", "-m", "pip", "install", "-qq", *packages, stdout=sys.stderr)
+        call(scripts / "python", "-m", "compileall", "-q", "src")
         stamp.write_text(wanted)
     return scripts
 

@@ -7,8 +7,8 @@ from juryrank.errors import JuryError, JuryWarning
 
 if TYPE_CHECKING:
     from juryrank.collecting import check, collect
-    from juryrank.diagnostics import advise, diagnose
-    from juryrank.evaluation import evaluate
+    from juryrank.diagnostics import Advice, advise, diagnose
+    from juryrank.evaluation import Comparison, evaluate
     from juryrank.judgements import Judgements
     from juryrank.ranking import leaderboard, rank
     from juryrank.reading import read, read_labels
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from juryrank.simulation import simulate
 
 __all__ = [
+    "Advice",
+    "Comparison",
     "Judgements",
     "JuryError",
     "JuryWarning",
@@ -37,6 +39,8 @@ __all__ = [
 
 # Imported on first use, so that `juryrank --help` loads neither NumPy nor Polars.
 _HOMES = {
+    "Advice": "diagnostics",
+    "Comparison": "evaluation",
     "Judgements": "judgements",
     "Leaderboard": "results",
     "Ranking": "results",

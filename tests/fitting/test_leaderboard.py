@@ -113,6 +113,11 @@ def test_a_lone_judge_s_view_of_itself_cannot_be_corrected():
     assert not board.notes
 
 
+def test_numbered_judges_are_not_taken_for_numbered_items():
+    numbers = jr.simulate().table.with_columns(pl.col("judge", "a", "b").str.tail(1))
+    assert "self_offset" not in jr.leaderboard(numbers).judges.columns
+
+
 def test_what_people_would_say_is_unbiased_and_sharper_than_the_labels_alone():
     jury = jr.simulate(1500, 3, [0.5] * 2, context_spread=2, system_spread=0.5, both_orders=False)
     people = jury.table.filter(judge="judge-1").select("context", "a", "b", pl.col("p").round())

@@ -11,7 +11,7 @@ import numpy as np
 from juryrank.fitting.encoding import Encoder, Names
 from juryrank.judgements import Judgements
 from juryrank.maths.arrays import Ints
-from juryrank.maths.design import Verdicts
+from juryrank.maths.design import FOLDS, Sizes, Verdicts
 from juryrank.maths.shards import Engine, Shards
 
 # Small enough for the processor's caches, large enough to hide Python's overhead.
@@ -35,12 +35,14 @@ class Coded:
         verdicts = encoder.encode(judgements.table)
         names = encoder.finish()
         verdicts = encoder.in_order(verdicts)
-        shard = shard_of_context(np.bincount(verdicts.context), rows_per_shard)
+        shard = shard_of_context(np.bincount(verdicts.context), rows_per_shard, names.sizes)
         return Coded(names, Shards.of(split(verdicts, shard).values(), engine), judgements.stores)
 
 
-def shard_of_context(rows: Ints, rows_per_shard: int) -> Ints:
+def shard_of_context(rows: Ints, rows_per_shard: int, sizes: Sizes) -> Ints:
     """Cut the contexts, in order, into runs of about equally many rows."""
+    # Every shard reports sums for each item and judge, which must not outgrow its rows.
+    rows_per_shard = max(rows_per_shard, sizes.items // 2, FOLDS * sizes.judges)
     total = int(rows.sum())
     shards = min(-(-total // rows_per_shard), np.iinfo(np.uint16).max)
     return ((np.cumsum(rows) - rows) * shards // total).astype(np.uint16)

@@ -59,6 +59,7 @@ class Encoder:
             kind: pl.Series(dtype=pl.Categorical(pl.Categories.random()))
             for kind in _VOCABULARY_OF.values()
         }
+        self._sizes = dict.fromkeys(self._anchors, 0)
         self._sorted_code: dict[str, Ints] = {}
 
     def encode(self, table: pl.DataFrame) -> Verdicts:
@@ -72,6 +73,9 @@ class Encoder:
             else np.full(table.height, first[name][0], dtype=np.uint32)
             for name in names
         }
+        for name in names:
+            kind = _VOCABULARY_OF[name]
+            self._sizes[kind] = max(self._sizes[kind], int(columns[name].max()) + 1)
         columns |= {name: table[name].to_numpy() for name in ("p", "rated") if name in table}
         if "count" in table:
             columns["count"] = table["count"].cast(pl.Float64).to_numpy()
@@ -85,9 +89,8 @@ class Encoder:
     def finish(self) -> Names:
         names = {}
         for kind in ("context", "aspect", "judge", "item"):
-            dtype = self._anchors[kind].dtype
-            assert isinstance(dtype, pl.Categorical)
-            arrived = dtype.categories.to_series().alias(kind)
+            codes = pl.Series(kind, np.arange(self._sizes[kind], dtype=np.uint32))
+            arrived = codes.cat.to(self._anchors[kind].dtype).cast(pl.String)
             order = _natural_order(arrived)
             self._sorted_code[kind] = np.empty(len(order), dtype=np.uint32)
             self._sorted_code[kind][order] = np.arange(len(order))

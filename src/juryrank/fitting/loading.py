@@ -53,7 +53,7 @@ def _streamed(tables: Stream, lengths: bool, disk: Engine, engine: Engine) -> Co
         rows[: len(earlier)] += earlier
         slices.append(disk.put(verdicts))
     names = encoder.finish()
-    shard = shard_of_context(encoder.by_sorted_context(rows), ROWS_PER_STORED_SHARD)
+    shard = shard_of_context(encoder.by_sorted_context(rows), ROWS_PER_STORED_SHARD, names.sizes)
     pieces: dict[int, list[Any]] = defaultdict(list)
     while slices:
         for number, piece in split(encoder.in_order(disk.get(slices.pop(0))), shard).items():

@@ -131,6 +131,8 @@ def _robust(coded: Coded, request: Request) -> Board:
 def _contestants(names: Names, verdicts: Verdicts, weight: Floats) -> Ints:
     """Each judge's own item, if other judges see enough of it to reveal a preference; else −1."""
     own = names.codes("item", names.judge).cast(pl.Int64).fill_null(-1).to_numpy()
+    # Judge 7 and item 7 are numbered alike, not the same model.
+    own = np.where(names.judge.str.contains(r"^\d+$"), -1, own)
     if (own < 0).all():
         return own
     ends, judge = np.concatenate([verdicts.a, verdicts.b]), np.tile(verdicts.judge, 2)

@@ -31,7 +31,11 @@ class Sizes:
 
     def fold(self, context: Ints) -> Ints:
         """Deal contexts into folds or, if there is only one, whatever it is that lies in it."""
-        return (context if self.contexts > 1 else np.arange(len(context))) % FOLDS
+        return (
+            context % FOLDS
+            if self.contexts > 1
+            else np.arange(len(context), dtype=np.uint32) % FOLDS
+        )
 
     @property
     def pooled(self) -> Sizes:

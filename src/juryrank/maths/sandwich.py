@@ -56,34 +56,47 @@ def scatter(
     weight: Floats | float = 1.0,
 ) -> Scatter:
     """`residuals` is what one verdict of each row adds to the equation of its `a`, and its `b`."""
-    rows, fold = len(verdicts), sizes.fold(verdicts.context)
-    by_fold = sum(
-        sum_by(combine(fold, end, size), verdicts.counted(residual), FOLDS * size)
-        for end, residual in zip(ends, residuals, strict=True)
-    )
-    assert isinstance(by_fold, np.ndarray)
-    values, columns = np.column_stack(residuals), np.column_stack(ends).ravel()
-    if verdicts.count is not None and sizes.contexts > 1:
-        values *= verdicts.count[:, None]
-    elif verdicts.count is not None:
-        within = _scatter_within_tallies(verdicts.p, verdicts.count) * weight**2
-        values = np.copysign(np.sqrt(values**2 + within[:, None]), values)
-        values *= np.sqrt(verdicts.count)[:, None]
+    fold = sizes.fold(verdicts.context)
+    by_fold = np.zeros(FOLDS * size)
+    for end, residual in zip(ends, residuals, strict=True):
+        by_fold += sum_by(combine(fold, end, size), verdicts.counted(residual), FOLDS * size)
     if sizes.contexts > 1:
-        contexts, draw = factorise(verdicts.context)
-        entries = (values.ravel(), (np.repeat(draw, 2), columns))
-        by_draw = sparse.csr_array(entries, shape=(len(contexts), size))
-        draws, all_draws = sum_by(by_draw.indices, None, size), float(len(contexts))
+        products, draws, all_draws = _by_context(verdicts, ends, residuals, size)
     else:
-        starts = np.arange(0, 2 * rows + 1, 2)
-        by_draw = sparse.csr_array((values.ravel(), columns, starts), shape=(rows, size))
-        draws = sum_by(ends[0], verdicts.count, size) + sum_by(ends[1], verdicts.count, size)
-        all_draws = float(draws.sum() / 2)
+        products, draws, all_draws = _by_verdict(verdicts, ends, residuals, size, weight)
+    return Scatter(products, by_fold.reshape(FOLDS, size), draws, all_draws)
+
+
+def _by_context(
+    verdicts: Verdicts, ends: tuple[Ints, Ints], residuals: tuple[Floats, Floats], size: int
+) -> tuple[Floats, Floats, float]:
+    contexts, draw = factorise(verdicts.context)
+    values = np.concatenate([verdicts.counted(residual) for residual in residuals])
+    entries = (values, (np.tile(draw, 2), np.concatenate(ends)))
+    by_draw = sparse.csr_array(entries, shape=(len(contexts), size))
     if size <= LARGEST_COVARIANCE:
         products = (by_draw.T @ by_draw).toarray()
     else:
         products = sum_by(by_draw.indices, by_draw.data**2, size)
-    return Scatter(products, by_fold.reshape(FOLDS, size), draws, all_draws)
+    return products, sum_by(by_draw.indices, None, size), len(contexts)
+
+
+def _by_verdict(
+    verdicts: Verdicts,
+    ends: tuple[Ints, Ints],
+    residuals: tuple[Floats, Floats],
+    size: int,
+    weight: Floats | float,
+) -> tuple[Floats, Floats, float]:
+    (a, b), (of_a, of_b), count = ends, residuals, verdicts.count
+    within = 0.0 if count is None else _scatter_within_tallies(verdicts.p, count) * weight**2
+    products = sum_by(a, verdicts.counted(of_a * of_a + within), size)
+    products += sum_by(b, verdicts.counted(of_b * of_b + within), size)
+    if size <= LARGEST_COVARIANCE:
+        cross = sum_by(combine(a, b, size), verdicts.counted(of_a * of_b - within), size * size)
+        products = np.diag(products) + cross.reshape(size, size) + cross.reshape(size, size).T
+    draws = sum_by(a, count, size) + sum_by(b, count, size)
+    return products, draws, float(draws.sum() / 2)
 
 
 def _scatter_within_tallies(p: Floats, count: Floats) -> Floats:

@@ -20,7 +20,7 @@ from juryrank.maths.likelihood import Cells, Objective
 from juryrank.maths.newton import TOLERANCE, Skills, fit_skills
 from juryrank.maths.shards import Shards
 
-_MAX_STEPS = 100
+_MAX_STEPS = 300
 _MAX_HALVINGS = 12
 _LONGEST_STEP = 1.5
 _RUNAWAY_LOG_SIGMA = 30
@@ -101,7 +101,7 @@ def fit_sigmas(cells: Shards[Cells], ridge: float, family: Ints) -> SigmaFit:
         steps += 1
         newton = problem.newton_step(point)
         size = float(np.abs(newton.x).max())
-        better = problem.descend(point, newton.x * min(1, _LONGEST_STEP / max(size, TOLERANCE)))
+        better = problem.descend(point, problem.shortened(newton.x, point))
         if better is None or np.abs(better.log_sigma).max() > _RUNAWAY_LOG_SIGMA:
             break
         point, converged = better, size <= TOLERANCE and not better.sums.unconverged
@@ -138,17 +138,29 @@ class _Problem:
         return _Point(log_sigma, profiles, with_prior)
 
     def newton_step(self, point: _Point) -> Solution:
+        # A judge's own curvature can turn negative by as much as its gradient. Damping by that
+        # much keeps it positive, and vanishes at the optimum.
+        gradient = point.sums.gradient
+        damping = self.prior + np.maximum(gradient, 0)
+        diagonal = point.sums.diagonal + np.maximum(-gradient, 0)
+
         def times(change: Floats) -> Floats:
             product = point.profiles.sum(Profile.hessian_times, change)
-            return self._centred(product + self.prior * change)
+            return self._centred(product + damping * change)
 
         return conjugate_gradients(
             times,
-            lambda residual: self._centred(residual / point.sums.diagonal),
-            -self._centred(point.sums.gradient),
+            lambda residual: self._centred(residual / diagonal),
+            -self._centred(gradient),
             tolerance=1e-3,
             max_steps=100,
         )
+
+    def shortened(self, step: Floats, point: _Point) -> Floats:
+        """Rein in only the judges that would leap, as long as the step still leads downhill."""
+        clipped = self._centred(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP))
+        scaled = step * _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
+        return min(scaled, clipped, key=lambda x: float((x * point.sums.gradient).sum()))
 
     def descend(self, point: _Point, change: Floats) -> _Point | None:
         """Halve the step until the loss falls, as far as rounding lets one tell."""
