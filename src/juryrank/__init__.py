@@ -8,7 +8,8 @@ from juryrank.errors import JuryError, JuryWarning
 if TYPE_CHECKING:
     from juryrank.collecting import check, collect
     from juryrank.diagnostics import Advice, advise, diagnose
-    from juryrank.evaluation import Comparison, evaluate
+    from juryrank.evaluation import evaluate
+    from juryrank.evaluation.comparison import Comparison
     from juryrank.judgements import Judgements
     from juryrank.ranking import leaderboard, rank
     from juryrank.reading import read, read_labels
@@ -40,7 +41,7 @@ __all__ = [
 # Imported on first use, so that `juryrank --help` loads neither NumPy nor Polars.
 _HOMES = {
     "Advice": "diagnostics",
-    "Comparison": "evaluation",
+    "Comparison": "evaluation.comparison",
     "Judgements": "judgements",
     "Leaderboard": "results",
     "Ranking": "results",
