@@ -6,17 +6,14 @@ Each case runs in a new process, so that its peak memory is its own.
 import asyncio
 import json
 import math
-import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
 from aiohttp import web
 
 import juryrank as jr
+from benchmarks.measure import apart, timed
 from benchmarks.tables import print_table
 from juryrank.collecting import estimate
 from juryrank.collecting.jury import load_jury
@@ -41,12 +38,6 @@ def make_items(contexts, size):
     )
 
 
-def timed(function, *arguments, **options):
-    started = time.perf_counter()
-    result = function(*arguments, **options)
-    return result, time.perf_counter() - started
-
-
 def ask(store, judge):
     verdicts, seconds = timed(jr.collect, make_items(50, 16), [judge], store, progress=False)
     return len(verdicts), seconds
@@ -62,7 +53,6 @@ def fill(store, contexts, size):
     with Store.open(store) as ledger:
         planned.register(ledger)
         ledger.record((call.key, reply) for call in planned.missing("model", None))
-    return 0, 0
 
 
 def resume(store, contexts, size):
@@ -72,15 +62,6 @@ def resume(store, contexts, size):
 def read(store):
     verdicts, seconds = timed(jr.read, store)
     return len(verdicts), seconds
-
-
-def with_peak(case, *arguments):
-    return *case(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def apart(case, *arguments):
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-        return process.submit(with_peak, case, *arguments).result()
 
 
 def served(store):
@@ -98,16 +79,17 @@ def served(store):
         return apart(ask, store, server.judge(concurrency=CONCURRENCY))
 
 
-def row(name, calls, seconds, megabytes):
+def row(name, outcome, _, megabytes):
+    calls, seconds = outcome
     return {"Case": name, "Calls": f"{calls:,}", "Seconds": seconds, "Peak MB": round(megabytes)}
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        calls, seconds, megabytes = served(Path(folder) / "served.db")
+        (calls, seconds), *cost = served(Path(folder) / "served.db")
         name = f"`collect` over HTTP, {CONCURRENCY} in flight at {LATENCY * 1000:.0f} ms"
         share = {"Of concurrency ÷ latency": f"{calls / seconds / (CONCURRENCY / LATENCY):.1%}"}
-        rows = [row(name, calls, seconds, megabytes) | share]
+        rows = [row(name, (calls, seconds), *cost) | share]
         store = Path(folder) / "run.db"
         for shape in [(1, 101), (1, 1001), (4200, 16)]:
             rows.append(

@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,19 @@ class Cost:
 
     def __str__(self):
         return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
+
+
+def timed(function, *arguments, **options):
+    """What the function returns, and how many seconds it took."""
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return result, time.perf_counter() - start
+
+
+def apart(function, *arguments):
+    """Run once in a new process: the result, its seconds and the peak megabytes."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_with_cost, function, arguments).result()
 
 
 def measure(prepare, *arguments, limit=60):
@@ -39,6 +53,10 @@ def measure_command(*command):
     return measure(_command, [str(part) for part in command], limit=3600)
 
 
+def _with_cost(function, arguments):
+    return *timed(function, *arguments), _peak_megabytes()
+
+
 def _run(sender, prepare, arguments):
     warnings.simplefilter("ignore")
     job = prepare(*arguments)
@@ -46,9 +64,8 @@ def _run(sender, prepare, arguments):
     sender.send("ready")
     times, peaks = [], []
     while len(times) < 9 and sum(times) + max(times, default=0) < _PATIENCE:
-        start = time.perf_counter()
-        outcome = job()
-        times.append(time.perf_counter() - start)
+        outcome, seconds = timed(job)
+        times.append(seconds)
         peaks.append(outcome.megabytes if isinstance(outcome, Cost) else _peak_megabytes())
         del outcome
     sender.send(Cost(min(times), peaks[0]))

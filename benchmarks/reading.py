@@ -1,15 +1,13 @@
 """Time `read`, with all its checks, beside Polars loading the same file unchecked."""
 
-import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.measure import Cost, apart
+from benchmarks.tables import print_table
 from juryrank.reading import read
 
 REPEATS = 3
@@ -63,40 +61,24 @@ CASES = {
 }
 
 
-def write(case, path):
-    getattr(CASES[case][1](), f"write_{KINDS[path.suffix]}")(path)
+def load(reader, path):
+    reader(path)  # not returned, as that would copy it between processes
 
 
-def timed(reader, source):
-    start = time.perf_counter()
-    reader(source)
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
+def compare(case):
+    suffix, make = CASES[case]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"input{suffix}")
+        getattr(make(), f"write_{KINDS[suffix]}")(path)
+        ours, theirs = (
+            Cost(*min(apart(load, reader, path)[1:] for _ in range(REPEATS)))
+            for reader in (read, getattr(pl, f"read_{KINDS[suffix]}"))
+        )
+    return {"Input": case, "`read`": ours, "Polars": theirs, "Ratio": ours.seconds / theirs.seconds}
 
 
 def main():
-    print("| Input | `read`, s | Polars, s | Ratio | `read`, peak MB | Polars, peak MB |")
-    print("|---|---:|---:|---:|---:|---:|")
-    for case, (suffix, _) in CASES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"input{suffix}")
-            in_new_process(write, case, path)
-            (ours, our_peak), (theirs, their_peak) = (
-                min(in_new_process(timed, reader, path) for _ in range(REPEATS))
-                for reader in (read, getattr(pl, f"read_{KINDS[suffix]}"))
-            )
-        print(
-            f"| {case} | {ours:.3f} | {theirs:.3f} | {ours / theirs:.1f} "
-            f"| {our_peak:,.0f} | {their_peak:,.0f} |",
-            flush=True,
-        )
-    frame = verdicts(2_000_000).select("a", "b", "p")
-    seconds, _ = min(timed(read, frame) for _ in range(REPEATS))
-    print(f"| 2M verdicts, Polars frame | {seconds:.3f} | | | | |")
+    print_table("Reading", map(compare, CASES), digits=1)
 
 
 if __name__ == "__main__":

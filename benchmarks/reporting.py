@@ -1,17 +1,14 @@
 """Time a report on a million rows of several shapes, beside the two fits that it needs."""
 
-import resource
 import tempfile
-import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import juryrank as jr
+from benchmarks.measure import apart, timed
 from benchmarks.tables import print_table
 from juryrank.diagnostics import diagnose
 from juryrank.reporting import report
@@ -34,9 +31,7 @@ SHAPES = {
 
 
 def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
+    return timed(function, *arguments)[1]
 
 
 def measure(shape):
@@ -53,13 +48,14 @@ def measure(shape):
             "report, s": seconds(report, verdicts, page),
             "Target: 3 × fits + 3 s": 3 * fits + 3,
             "Page, MB": page.stat().st_size / 1e6,
-            "Peak memory, GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
         }
 
 
 def main():
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        print_table("A report on a million rows", pool.map(measure, SHAPES))
+    runs = (apart(measure, shape) for shape in SHAPES)
+    print_table(
+        "A report on a million rows", (row | {"Peak MB": round(peak)} for row, _, peak in runs)
+    )
 
 
 if __name__ == "__main__":
