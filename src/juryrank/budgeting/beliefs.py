@@ -14,7 +14,7 @@ import numpy as np
 from juryrank.budgeting.contests import Contests
 from juryrank.budgeting.field import Calls
 from juryrank.budgeting.merit import Merit
-from juryrank.maths.arrays import Floats, Ints, combine, sigmoid, sum_by
+from juryrank.maths.arrays import Flags, Floats, Ints, combine, sigmoid, sum_by
 from juryrank.maths.graph import Graph
 from juryrank.maths.krylov import conjugate_gradients
 from juryrank.maths.robust import convene
@@ -78,12 +78,12 @@ class _Model:
 
     graph: Graph
     name: Ints
-    recurs: Floats
+    recurs: Flags
 
     @staticmethod
     def of(contests: Contests, answered: Calls) -> _Model:
         name = combine(contests.nodes.aspect, contests.nodes.item, contests.field.sizes.items)
-        recurs = 1.0 * (np.bincount(name) >= _RECURRENCES)
+        recurs = np.bincount(name) >= _RECURRENCES
         return _Model(Graph(contests.size, *contests.ends(answered)), name, recurs)
 
     def skills(self, unknowns: Floats) -> Floats:

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from juryrank.budgeting.field import Calls, Field
-from juryrank.maths.arrays import Flags, Ints, combine, position_in
+from juryrank.budgeting.goals import Goal
+from juryrank.maths.arrays import Flags, Floats, Ints, combine, position_in, sum_by
 from juryrank.maths.design import Nodes
 
 _VENUES = 100
@@ -48,6 +49,10 @@ class Contests:
     def ends(self, calls: Calls) -> tuple[Ints, Ints]:
         start = self.field.aspect[calls.seat] * (self.size // self.field.sizes.aspects)
         return start + self._entrant[calls.a], start + self._entrant[calls.b]
+
+    def looks(self, calls: Calls) -> Floats:
+        """How many of the calls show each node."""
+        return sum_by(np.concatenate(self.ends(calls)), None, self.size)
 
     def meetings(self, members: Ints) -> Ints:
         """For rows of nodes from one contest each, in how many contexts every two can meet."""
@@ -105,3 +110,7 @@ class PooledContests(Contests):
         item = self.field.item
         by_name = np.split(np.argsort(item, kind="stable"), np.cumsum(np.bincount(item))[:-1])
         return [(rows, self.field.context[rows]) for rows in by_name]
+
+
+def contests_for(field: Field, goal: Goal) -> Contests:
+    return PooledContests(field) if goal.pooled else Contests(field)

@@ -4,7 +4,7 @@ import numpy as np
 
 from juryrank.budgeting.contests import Contests
 from juryrank.budgeting.field import Calls
-from juryrank.maths.arrays import Ints, sum_by
+from juryrank.maths.arrays import Ints
 from juryrank.maths.graph import Graph
 
 # An item that no judge can read, being too long or refused, must not drain the budget.
@@ -13,12 +13,8 @@ _MOST_FAILURES = 4
 
 def missing_links(contests: Contests, asked: Calls, random: np.random.Generator) -> Ints:
     """Pairs of nodes, one a row. With nothing asked, they form a random path in each context."""
-    size = contests.size
-    block = Graph(size, *contests.ends(asked.answered)).block
-    tried, answered = (
-        sum_by(np.concatenate(contests.ends(calls)), None, size)
-        for calls in (asked, asked.answered)
-    )
+    block = Graph(contests.size, *contests.ends(asked.answered)).block
+    tried, answered = contests.looks(asked), contests.looks(asked.answered)
     hopeful = tried - answered < _MOST_FAILURES * (1 + answered)
     links = contests.possible_links(hopeful, random)
     links = links[block[links[:, 0]] != block[links[:, 1]]]

@@ -11,6 +11,7 @@ from juryrank.maths.graph import Graph
 from juryrank.maths.jury import Jury
 
 _LEAST_DIFFERENCE = 0.2  # between judges, as a share of their mean accuracy
+_UNSEEN_NOISE = 0.1  # The skills were fitted to these same verdicts, which flatters them.
 _FEWEST_LOOKS = 4
 _PRIOR_REPEATS = 20
 
@@ -34,7 +35,8 @@ class Merit:
         x, y = np.tanh(verdicts.gaps(skill) / 2), 2 * p - 1 - jury.leanings.lean[judge]
         xy, xx, yy = (sum_by(judge, product, judges) for product in (x * y, x * x, y * y))
         accuracy = np.arctanh(np.clip(ratio(xy, np.sqrt(xx * yy)), -0.999, 0.999))
-        clarity = np.sinh(np.maximum(_shrunk(accuracy, jury.verdicts), 0.02)) ** 2
+        signal = np.tanh(np.maximum(_shrunk(accuracy, jury.verdicts), 0.02)) ** 2
+        clarity = signal / (1 - signal + _UNSEEN_NOISE)
         error = y - ratio(xy, xx)[judge] * x
         return Merit(jury.weight, clarity, _taste(error, judge, judges, verdicts))
 

@@ -24,7 +24,7 @@ _CUT_WIDTH = 2.0
 _LEAST_DOUBT = 1e-6
 # People read a leaderboard's scores as well as its order, so a clear gap is still worth measuring.
 _LEAST_POOLED_DOUBT = 0.2
-# A call without a verdict counts a little, or an item that always fails would draw every call.
+# A call that failed counts a little, so that other pairs are tried before its own is again.
 _WORTH_OF_SILENCE = 0.5
 
 
@@ -46,6 +46,8 @@ class Pairing:
         self._told = told
         self._precision = 1 / beliefs.spread + sum_by(a, told, size) + sum_by(b, told, size)
         self._relevance = self._near_the_cut(goal.top) if goal.top else np.ones(size)
+        # An item that no judge can read is not worth chasing.
+        self._relevance *= ((contests.looks(asked.answered) + 1) / (contests.looks(asked) + 1)) ** 2
 
     def pick(self, count: int, random: np.random.Generator, shuffle: bool = False) -> Ints:
         """Up to `count` pairs of nodes, best first. `shuffle` cuts large contests at random."""
@@ -66,7 +68,7 @@ class Pairing:
         contests, eye = self._contests, np.eye(members.shape[1])
         inside = Inside.of(contests, members, *self._ends)
         precision = self._precision[members][:, :, None] * eye - inside.sums(self._told)
-        covariance = np.linalg.inv(precision)
+        covariance = np.linalg.inv(precision).astype(np.float64, copy=False)
         skill, relevance = self._beliefs.skill[members], self._relevance[members]
         gap, variance = skill[:, :, None] - skill[:, None, :], _of_gaps(covariance) + eye
         doubt = np.exp(-0.5 * gap**2 / (_DOUBT_WIDTH * variance))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from juryrank.budgeting.beliefs import Beliefs
-from juryrank.budgeting.contests import Contests, PooledContests
+from juryrank.budgeting.contests import contests_for
 from juryrank.budgeting.field import Calls, Field
 from juryrank.budgeting.goals import Goal
 from juryrank.budgeting.linking import missing_links
@@ -33,15 +33,20 @@ class Sampler:
         self, field: Field, goal: Goal, price: Floats | None = None, at_once: int = 1, seed: int = 0
     ) -> None:
         self.field, self.goal = field, goal
-        self.contests = (PooledContests if goal.pooled else Contests)(field)
+        self.contests = contests_for(field, goal)
         if price is None or not price.any():
             price = np.ones(field.sizes.judges)
         self._price = np.maximum(price / price.max(), 1 / _WIDEST_PRICE_RANGE)
         self._smallest, self._seed = max(at_once, _SMALLEST_ROUND), seed
 
+    @property
+    def even_shares(self) -> Floats:
+        """Shares of the calls by which each judge costs the same."""
+        return 1 / self._price
+
     def links(self, asked: Calls, available: Flags | None = None) -> Calls:
-        """The fewest calls that connect the items, shared so that each judge costs the same."""
-        random, even = self._random(asked), self._by_seat(1 / self._price, available)
+        """The fewest calls that connect the items."""
+        random, even = self._random(asked), self._by_seat(self.even_shares, available)
         pairs = missing_links(self.contests, asked, random)
         if not len(pairs):
             return Calls.of([])
@@ -59,12 +64,11 @@ class Sampler:
         )
         size = max(int(_GROWTH * len(asked)), self._smallest)
         chosen = swapped(self.field, asked, share > 0, random).take(slice(size // 4))
+        pairing = Pairing(self.contests, self.goal, beliefs, asked, share > 0)
+        seating = Seating(self.contests, asked + chosen, share, even, random)
         for shuffle in (False, True):  # Near neighbours may have run out of calls.
             if len(chosen) < size / 2:
-                made = asked + chosen
-                pairing = Pairing(self.contests, self.goal, beliefs, made, share > 0)
-                pairs = pairing.pick(size - len(chosen), random, shuffle)
-                chosen += Seating(self.contests, made, share, even, random).seat(pairs)
+                chosen += seating.seat(pairing.pick(size - len(chosen), random, shuffle))
         return chosen
 
     def _random(self, asked: Calls) -> np.random.Generator:

@@ -21,6 +21,8 @@ from juryrank.maths.arrays import Floats, Ints, place_within, ratio, sum_by
 
 # A leaderboard is looked at after every round, and each look is another chance of a lucky lead.
 _RISK_PER_LOOK = 4
+# Only neighbours are counted, though a context can also go wrong between other pairs.
+_CAUTION = 1.15
 
 
 def confidence_reached(contests: Contests, asked: Calls, goal: Goal) -> float:
@@ -58,7 +60,7 @@ def _of_contexts(coded: Coded, contests: Contests, beliefs: Beliefs, goal: Goal)
         # The errors hold at even odds, so the lead is measured as a score test would.
         lead = 2 * np.tanh((scores[a] - scores[b]) / 2)
         believed = (skill[a] - skill[b]) / np.sqrt(variance[a] + variance[b])
-        return ndtr(-np.minimum(ratio(lead, np.hypot(errors[a], errors[b])), believed))
+        return ndtr(-np.minimum(ratio(lead, np.hypot(errors[a], errors[b])), believed) / _CAUTION)
 
     right = np.exp(-_risks(items, ["context", "aspect"], goal.top, upset))
     return float(right.sum() / (np.bincount(field.context) > 1).sum() / field.sizes.aspects)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,20 @@ def collect(
     baseline: Annotated[
         str | None, typer.Option(help="Compare each item only with the item of this name.")
     ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="CALLS", help="Choose at most this many calls, the store's included."),
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(help="The same for their cost, by the judges' prices.")
+    ] = None,
+    goal: Annotated[
+        str, typer.Option(help="What to spend on: each context's order or top, or the leaderboard.")
+    ] = "order",
+    top: Annotated[int | None, typer.Option(help="Only this many first places matter.")] = None,
+    confidence: Annotated[
+        float | None, typer.Option(help="Stop once the answer is this likely to be right, as 0.9.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the calls, tokens and cost, and ask nothing.")
     ] = False,
@@ -35,8 +49,10 @@ def collect(
     from juryrank.reading import read_items
 
     texts = read_items(items, encoding=encoding)
+    choice: dict[str, Any] = {"baseline": baseline, "budget": budget, "max_cost": max_cost}
+    choice |= {"goal": goal, "top": top, "confidence": confidence}
     if dry_run:
-        costs = collecting.estimate(texts, jury, store, baseline=baseline)
+        costs = collecting.estimate(texts, jury, store, **choice)
         if costs["cost"].is_null().all():
             costs = costs.drop("cost")
         total = costs.select(pl.lit("total").alias("judge"), pl.exclude("judge").sum())
@@ -45,10 +61,11 @@ def collect(
     if out:
         check_destination(out)
     try:
-        verdicts = collecting.collect(texts, jury, store, baseline=baseline, engine=engine)
+        verdicts = collecting.collect(texts, jury, store, engine=engine, **choice)
     except KeyboardInterrupt:
         tell(f"Interrupted. The verdicts so far are in {store}; run again to ask for the rest.")
         raise
     if out:
         write_table(verdicts.table, out)
-    tell("\n".join([*verdicts.notes, f"Next: juryrank rank {store}"]))
+    command = "leaderboard" if goal == "leaderboard" else "rank"
+    tell("\n".join([*verdicts.notes, f"Next: juryrank {command} {store}"]))

@@ -1,20 +1,15 @@
-"""What a run would ask and cost, without asking or storing anything."""
+"""The tokens and the cost of calls that have not been made."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from juryrank.collecting.jury import HttpJudge, Judge, JurySource, load_jury
+from juryrank.collecting.jury import HttpJudge, Judge
 from juryrank.collecting.plan import Plan
 from juryrank.collecting.prompts import CHARACTERS_PER_TOKEN
 from juryrank.collecting.seats import Call, Seat
-from juryrank.reading import read_items
-from juryrank.store import Store, connect
+from juryrank.store import Store
 
 _SCHEMA = {
     "judge": pl.String,
@@ -26,39 +21,26 @@ _SCHEMA = {
 _TOKENS_IN_A_LABEL = 2
 
 
-def estimate(
-    items: Any,
-    jury: JurySource,
-    store: str | os.PathLike[str] = "run.db",
-    *,
-    baseline: str | None = None,
+def cost_table(
+    plan: Plan, calls_of: Callable[[str], Iterable[Call]], store: Store | None
 ) -> pl.DataFrame:
-    """One row per judge: the calls that `collect` would make, their tokens and their cost.
-
-    Tokens are estimated from characters. Replies are taken to be as long as the judge's stored
-    ones, or else a bare label. The cost is null for a judge without prices.
-    """
-    plan = Plan(read_items(items), load_jury(jury, baseline=baseline))
-    path = Path(store).expanduser()
-    with ExitStack() as stack:
-        stored = Store(stack.enter_context(connect(path))) if path.exists() else None
-        rows = [_row(judge, plan, stored) for judge in plan.jury.judges]
+    """One row per judge: its calls, their tokens and their cost."""
+    usual = store.mean_reply_tokens() if store else {}
+    rows = [_row(judge, calls_of(judge.name), usual) for judge in plan.jury.judges]
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
 
-def _row(judge: Judge, plan: Plan, store: Store | None) -> tuple[str, int, int, int, float | None]:
-    calls, characters = _measure(plan.missing(judge.name, store))
+def _row(
+    judge: Judge, made: Iterable[Call], usual: dict[int, float]
+) -> tuple[str, int, int, int, float | None]:
+    calls, characters = _measure(made)
     prompt_tokens = characters // CHARACTERS_PER_TOKEN
     if not isinstance(judge, HttpJudge):
         return judge.name, calls.total(), prompt_tokens, 0, None
-    usual = store.mean_reply_tokens() if store else {}
     reply_tokens = round(
         sum(n * (usual.get(s.setup) or _TOKENS_IN_A_LABEL) for s, n in calls.items())
     )
-    cost = None
-    if judge.input_price is not None or judge.output_price is not None:
-        cost = prompt_tokens * (judge.input_price or 0) + reply_tokens * (judge.output_price or 0)
-        cost /= 1e6
+    cost = judge.cost(prompt_tokens, reply_tokens) if judge.priced else None
     return judge.name, calls.total(), prompt_tokens, reply_tokens, cost
 
 

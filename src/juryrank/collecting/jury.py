@@ -75,6 +75,14 @@ class HttpJudge(_ModelJudge, frozen=True):
     input_price: pydantic.NonNegativeFloat | None = None
     output_price: pydantic.NonNegativeFloat | None = None
 
+    @property
+    def priced(self) -> bool:
+        return self.input_price is not None or self.output_price is not None
+
+    def cost(self, prompt_tokens: float, reply_tokens: float) -> float:
+        paid = prompt_tokens * (self.input_price or 0) + reply_tokens * (self.output_price or 0)
+        return paid / 1e6
+
 
 class LocalJudge(_ModelJudge, frozen=True):
     """A Transformers model, run in this process."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ from juryrank.collecting.identity import canonical, digest
 from juryrank.collecting.jury import Jury
 from juryrank.collecting.seats import Call, Item, Seat, seat_jury
 from juryrank.errors import JuryError
-from juryrank.store import Store
+from juryrank.store import Key, Store
 
 Rows = Sequence[Mapping[str, str]]
 
@@ -35,6 +36,20 @@ class Plan:
     def items(self, seat: Seat, context: str) -> list[Item]:
         """A context's items, with the keys that they have for this seat."""
         return self._items[seat.shown][context]
+
+    def find(self, key: Key) -> Call | None:
+        """The call that has this key in the store, if it is about these items and seats."""
+        setup, a, b = key
+        seat, items = self._by_setup.get(setup, (None, {}))
+        return Call(seat, items[a], items[b]) if seat and a in items and b in items else None
+
+    @cached_property
+    def _by_setup(self) -> dict[int, tuple[Seat, dict[int, Item]]]:
+        keyed = {
+            shown: {item.key: item for items in contexts.values() for item in items}
+            for shown, contexts in self._items.items()
+        }
+        return {seat.setup: (seat, keyed[seat.shown]) for seat in self.seats}
 
     def missing(self, judge: str, store: Store | None) -> Iterator[Call]:
         """A judge's calls that have no verdict. Those that failed before come last."""

@@ -8,10 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
+from juryrank.store.accounts import Accounts, Key
 from juryrank.store.database import connect_writer
-
-Key = tuple[int, int, int]
-"""A setup's id, then the keys of the first and the second item."""
 
 
 class Failure(StrEnum):
@@ -49,6 +47,7 @@ class Store:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.accounts = Accounts(database)
 
     @classmethod
     @contextmanager

@@ -1,0 +1,105 @@
+"""What a budget is enough for."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from juryrank.budgeting import Calls, Goal, Sampler
+from juryrank.budgeting.contests import contests_for
+from juryrank.budgeting.forecast import likely_agreement
+from juryrank.collecting.costs import cost_table
+from juryrank.collecting.plan import Plan
+from juryrank.collecting.purse import Limits, Purse
+from juryrank.collecting.roster import Roster
+from juryrank.errors import JuryError
+from juryrank.maths.arrays import Floats
+from juryrank.store import Store
+
+_SAMPLED_PAIRS = 200
+_CALLS_PER_SLOT = 4  # A round waits for its slowest reply, which this makes a small part of it.
+_LOCAL_SLOTS = 16
+
+
+class Outlook:
+    """A plan, a purse and a goal."""
+
+    def __init__(self, plan: Plan, limits: Limits, goal: Goal) -> None:
+        self.plan, self.goal = plan, goal
+        self.purse, self.roster = Purse(plan, limits), Roster(plan)
+        self.contests = contests_for(self.roster.field, goal)
+
+    def sampler(self, store: Store | None) -> Sampler:
+        """With a limit on calls alone, every call is worth the same."""
+        slots = sum(getattr(judge, "concurrency", _LOCAL_SLOTS) for judge in self.plan.jury.judges)
+        price = self._prices(store) if self.purse.limits.cost else None
+        return Sampler(self.roster.field, self.goal, price, _CALLS_PER_SLOT * slots)
+
+    def require_connection(self, asked: Calls, store: Store | None) -> None:
+        """Refuse a budget that would leave some items incomparable even if no call failed."""
+        links = self.sampler(store).links(replace(asked, p=np.zeros(len(asked))))
+        needed, purse = len(self.roster.calls(links)), self.purse
+        cost = self._prices(store)[self.roster.field.judge[links.seat]].sum()
+        if needed > purse.calls_left:
+            short, least = f"A budget of {purse.limits.calls:,} calls", f"{purse.calls + needed:,}"
+        elif needed and cost > purse.cost_left:
+            short, least = f"A cost of {purse.limits.cost:g}", f"about {purse.cost + cost:.3g}"
+        else:
+            return
+        held = f", with the {purse.calls:,} calls that the store holds" if purse.calls else ""
+        field = self.roster.field
+        recurring = not self.goal.pooled and field.rows >= 2 * field.sizes.items
+        raise JuryError(
+            f"{short} is too small to connect the items: that takes at least {least}{held}."
+            + " The goal 'leaderboard' needs fewer, as it does not rank each context." * recurring
+        )
+
+    def forecast(self, store: Store | None) -> tuple[pl.DataFrame, str]:
+        """The calls that are left to make, shared as the first round is, and what they may buy."""
+        field, purse, asked = self.roster.field, self.purse, self.roster.asked(store)
+        if store:
+            purse.load(store)
+        self.require_connection(asked, store)
+        judges = field.sizes.judges
+        room = np.bincount(field.judge) * (field.calls // len(field.judge))
+        room = np.maximum(room - np.bincount(field.judge[asked.answered.seat], minlength=judges), 0)
+        calls = self._shared(room, self._prices(store), self.sampler(store).even_shares)
+        typical, amounts = self._typical(store), pl.exclude("judge")
+        table = typical.with_columns(amounts * pl.Series(calls) / pl.col("calls"))
+        table = table.with_columns(pl.exclude("judge", "cost").round()).cast(typical.schema)
+        total = len(asked.answered) + int(calls.sum())
+        low, high = likely_agreement(self.contests, total)
+        return table, (
+            f"The budget buys {total:,} verdicts, {total / field.calls:.1%} of the full design: "
+            f"about {2 * total / self.contests.size:,.1f} for each item. Expect the scores to "
+            f"correlate with the full design's by {low:.2f} if the judges cast noisy votes, and by "
+            f"{high:.2f} if they give sharp probabilities. Calls will shift to the better judges."
+        )
+
+    def describe_spending(self) -> str:
+        purse, limits = self.purse, self.purse.limits
+        calls = f"{purse.calls:,}" + (f" of {limits.calls:,}" if limits.calls else "")
+        cost = f" and {purse.cost:.4g} of a cost of {limits.cost:g}" if limits.cost else ""
+        return f"Spent {calls} calls{cost}; the full design has {self.roster.field.calls:,} calls."
+
+    def _shared(self, room: Floats, price: Floats, share: Floats) -> Floats:
+        """The most calls that fit, in these shares as far as each judge has any left."""
+        low, high = 0.0, float((room / share).max()) * 2
+        for _ in range(60):
+            calls = np.minimum((middle := (low + high) / 2) * share, room)
+            fits = calls.sum() <= self.purse.calls_left and calls @ price <= self.purse.cost_left
+            low, high = (middle, high) if fits else (low, middle)
+        return np.diff(np.cumsum(np.minimum(low * share, room)).round(), prepend=0)
+
+    def _prices(self, store: Store | None) -> Floats:
+        typical = self._typical(store)
+        return (typical["cost"].fill_null(0) / typical["calls"]).to_numpy()
+
+    def _typical(self, store: Store | None) -> pl.DataFrame:
+        """The tokens and the cost of a sample of each judge's calls."""
+        field = self.roster.field
+        rows = np.flatnonzero(field.context[1:] == field.context[:-1])
+        rows = rows[:: 1 + len(rows) // _SAMPLED_PAIRS].tolist()
+        sample = Calls.of([(seat, a, a + 1) for seat in range(len(field.judge)) for a in rows])
+        calls = self.roster.calls(sample)
+        return cost_table(self.plan, lambda j: (c for c in calls if c.seat.judge == j), store)

@@ -1,0 +1,122 @@
+"""A budget, and what is left of it. No request is sent unless the most that it can cost fits."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate, islice, takewhile
+
+from juryrank.collecting.jury import HttpJudge
+from juryrank.collecting.plan import Plan
+from juryrank.collecting.prompts import CHARACTERS_PER_TOKEN
+from juryrank.collecting.seats import Call
+from juryrank.errors import JuryError
+from juryrank.store import Key, Reply, Store
+
+_CHAT_TEMPLATE_TOKENS = 100
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most calls and the highest cost of a run, with all earlier runs on the same store."""
+
+    calls: int | None = None
+    cost: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.calls is not None and not (self.calls >= 1 and self.calls % 1 == 0):
+            raise JuryError(f"budget must be a whole number of calls, 1 or more, not {self.calls}")
+        if self.cost is not None and not 0 < self.cost < math.inf:
+            raise JuryError(f"max_cost must be above 0, not {self.cost}")
+
+
+class Purse:
+    """Counts every request about the plan's items and seats, with or without a verdict."""
+
+    def __init__(self, plan: Plan, limits: Limits) -> None:
+        self.limits, self.calls, self.cost = limits, 0, 0.0
+        self._plan, self._reserved = plan, dict[Key, float]()
+        served = [judge for judge in plan.jury.judges if isinstance(judge, HttpJudge)]
+        self._priced = {judge.name: judge for judge in served if limits.cost}
+        unpriced = [judge.name for judge in served if not judge.priced]
+        if limits.cost and (unpriced or not served):
+            raise JuryError(
+                "max_cost needs input_price and output_price for every served judge, and "
+                + (f"{unpriced[0]!r} has none. Give 0 if it is free." if served else "none is.")
+            )
+
+    def load(self, store: Store) -> None:
+        """Count what the store holds."""
+        self._accounts = store.accounts
+        for setup, a, b, *tokens in store.accounts.replies():
+            if call := self._plan.find((setup, a, b)):
+                self._add(self._charge(call, *tokens))
+        for setup, a, b, cost in store.accounts.lost_requests():
+            if self._plan.find((setup, a, b)):
+                self._add(cost)
+
+    @property
+    def calls_left(self) -> float:
+        return math.inf if self.limits.calls is None else max(self.limits.calls - self.calls, 0)
+
+    @property
+    def cost_left(self) -> float:
+        return math.inf if self.limits.cost is None else self.limits.cost - self.cost
+
+    def affordable(self, calls: list[Call]) -> list[Call]:
+        """As many of the first calls as are sure to fit, whichever of them is answered first."""
+        totals = accumulate(
+            map(self._ceiling, islice(calls, int(min(len(calls), self.calls_left))))
+        )
+        return calls[: sum(1 for _ in takewhile(lambda total: total <= self.cost_left, totals))]
+
+    def paying(self, calls: Iterable[Call]) -> Iterable[Call]:
+        """Reserve for each call as it is drawn, and end at the first that does not fit."""
+        return takewhile(self._reserve, calls)
+
+    def settle(self, calls: Iterable[Call], replies: Iterable[Reply]) -> None:
+        """Replace what was reserved by what was used."""
+        for call, reply in zip(calls, replies, strict=True):
+            self.cost -= self._reserved.pop(call.key)
+            self.cost += self._charge(call, reply.prompt_tokens, reply.reply_tokens)
+
+    def write_off(self, call: Call, billable: bool) -> None:
+        """Keep a record of a request that will have no reply."""
+        reserved = self._reserved.pop(call.key)
+        self.cost -= reserved * (not billable)
+        self._accounts.record_lost(call.key, reserved * billable)
+
+    def try_again(self, call: Call, billable: bool) -> bool:
+        """Whether a call whose request was lost can afford another."""
+        if self.calls_left < 1 or self._reserved[call.key] * billable > self.cost_left:
+            return False
+        self.write_off(call, billable)
+        self._hold(call)
+        return True
+
+    def _reserve(self, call: Call) -> bool:
+        fits = bool(self.affordable([call]))
+        if fits:
+            self._hold(call)
+        return fits
+
+    def _hold(self, call: Call) -> None:
+        self._reserved[call.key] = self._ceiling(call)
+        self._add(self._reserved[call.key])
+
+    def _add(self, cost: float) -> None:
+        self.calls += 1
+        self.cost += cost
+
+    def _ceiling(self, call: Call) -> float:
+        """No token is shorter than a byte, and no reply longer than `max_tokens`."""
+        if not (judge := self._priced.get(call.seat.judge)):
+            return 0.0
+        size = len((call.prompt().text + call.seat.prefill).encode(errors="replace"))
+        return judge.cost(size + _CHAT_TEMPLATE_TOKENS, judge.max_tokens)
+
+    def _charge(self, call: Call, prompt_tokens: int, reply_tokens: int) -> float:
+        """By the server's own count, or by an estimate where it gives none."""
+        if not (judge := self._priced.get(call.seat.judge)):
+            return 0.0
+        prompt_tokens = prompt_tokens or len(call.prompt().text) // CHARACTERS_PER_TOKEN
+        return judge.cost(prompt_tokens, reply_tokens)
