@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -110,3 +111,9 @@ def test_commands_import_only_what_they_need(verdicts, arguments, allowed):
         "rich",
     }
     assert imported & heavy == allowed
+
+
+def test_output_is_utf_8_whatever_the_locale(cli):
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = cli("rank", "-", "--json", input="a,b,p\nZoë,σ,0.7\n", env=env, encoding="utf-8")
+    assert [row["item"] for row in json.loads(run.stdout)["items"]] == ["Zoë", "σ"]

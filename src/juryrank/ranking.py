@@ -45,8 +45,9 @@ def rank(
     with load(judgements, engine) as coded:
         items, fit, borrowed = fit_contexts(coded, chosen, _labelled(labels, coded), borrow)
     if borrowed:
+        share = max(borrowed, 0.01)
         fit.notes.append(
-            f"Item names recur, so scores were drawn about {borrowed:.0%} of the way toward how "
+            f"Item names recur, so scores were drawn about {share:.0%} of the way toward how "
             "the same names did in other contexts (borrow=False or --no-borrow turns this off)."
         )
     if labels is not None and not (chosen.robust or chosen.tempers):

@@ -99,6 +99,7 @@ class Ranking(Result):
         return rivals.group_by(self._BLOCK, maintain_order=True).agg(
             item=pl.col("best").first(),
             runner_up=pl.col("item").first(),
+            tied=pl.col("margin").first() == 0,
             margin=pl.col("margin").first(),
             confidence=1 / (1 + odds.sum()),
         )

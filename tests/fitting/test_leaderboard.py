@@ -45,6 +45,13 @@ def test_two_systems_get_wilson_s_interval():
     assert expit([2 * x["low"], 2 * x["high"]]) == pytest.approx([0.604, 0.781], abs=0.005)
 
 
+def test_a_few_contexts_that_happen_to_agree_prove_little():
+    rows = [
+        (str(context), "x", "y", float(vote < 12)) for context in range(3) for vote in range(20)
+    ]
+    assert column(jr.leaderboard(table(rows, ["context", "a", "b", "p"])), "low")["x"] < 0
+
+
 def test_a_tally_gets_the_interval_of_its_votes():
     tally = table([("x", "y", 0.6, 50), ("y", "x", 0.4, 50)], ["a", "b", "p", "count"])
     votes = table([("x", "y", 1.0), ("y", "x", 0.0)] * 30 + [("x", "y", 0.0), ("y", "x", 1.0)] * 20)

@@ -150,4 +150,89 @@ def test_preferences_pair_the_best_with_the_worst_and_skip_ties():
     ranking = jr.rank(table(rows, ["context", "a", "b", "p"]))
     assert ranking.preferences().select("context", "chosen", "rejected").rows() == [("1", "x", "z")]
     assert ranking.preferences(all_rivals=True)["rejected"].to_list() == ["y", "z"]
+    assert ranking.winners["tied"].to_list() == [False, True]
     assert ranking.preferences(min_confidence=0.999).is_empty()
+
+
+def duels(wins_by_judge, contexts=1000, orders=("xy", "yx")):
+    """Each judge prefers x in its own share of the contexts, whatever the order."""
+    random = np.random.default_rng(0)
+    return table(
+        [
+            (str(context), judge, a, b, float((a == "x") == x_wins))
+            for judge, share in wins_by_judge.items()
+            for context, x_wins in enumerate(random.random(contexts) < share)
+            for a, b in orders
+        ],
+        ["context", "judge", "a", "b", "p"],
+    )
+
+
+@pytest.mark.parametrize("shares", [(0.85, 0.8, 0.75, 0.7, 0.45), (0.9, 0.5), (0.9, 0.4)])
+def test_a_judge_without_a_clue_does_not_collapse_the_scale(shares):
+    verdicts = duels({f"j{n}": share for n, share in enumerate(shares)})
+    board, plain = jr.leaderboard(verdicts), jr.leaderboard(verdicts, "soft-bt")
+    assert board.converged
+    assert column(board)["x"] == pytest.approx(column(plain)["x"], rel=0.4)
+    assert column(board, "low")["x"] > 0.5 * column(board)["x"]
+
+
+@pytest.mark.parametrize("apart", [None, "aspect", "b"])
+def test_a_lead_that_no_peer_can_speak_to_is_not_position_bias(apart):
+    verdicts = duels({"sharp": 0.9, "coin": 0.5, "other": 0.45}, orders=["xy"])
+    if apart:
+        verdicts = verdicts.with_columns(pl.col("judge").alias(apart))
+    assert jr.leaderboard(verdicts).judges["position_offset"].abs().max() == 0
+
+
+def test_in_a_fixed_order_peers_reveal_a_judge_s_bias():
+    jury = jr.simulate(1000, 2, [0.5] * 3, position_bias=[2, 0, 0], system_spread=0)
+    offsets = jr.rank(jury.table.filter(pl.col("a") < pl.col("b"))).judges["position_offset"]
+    np.testing.assert_allclose(offsets, [2, 0, 0], atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("judges", "p"),
+    [
+        ("j", lambda context, judge: 0.6 + 0.05 * (context % 7)),
+        ("j", lambda context, judge: float(context > 0)),
+        ("jkl", lambda context, judge: float((context // 10 + judge) % 10 > 0)),
+    ],
+    ids=["probabilities", "one exception", "majorities"],
+)
+def test_chosen_and_rejected_keep_their_places(judges, p):
+    rows = [
+        (str(context), name, *("xy" if context % 10 < 6 else "yx"), p(context, judge))
+        for context in range(100)
+        for judge, name in enumerate(judges)
+    ]
+    verdicts = table(rows, ["context", "judge", "a", "b", "p"])
+    winners = jr.rank(verdicts).winners["item"]
+    assert winners.to_list() == jr.rank(verdicts, "avg-prob").winners["item"].to_list()
+    assert jr.leaderboard(verdicts).items["item"][0] == "x"
+
+
+def test_stronger_systems_coming_first_more_often_is_not_position_bias():
+    jury = jr.simulate(3000, 6, 1, pairs=1, votes=True, both_orders=False)
+    mostly_sorted = mirrored(jury.table, (pl.col("p") == 0) & (pl.row_index() % 2 == 0))
+    assert jr.leaderboard(mostly_sorted).judges["position_offset"].item() == 0
+
+
+def test_an_always_first_judge_is_ignored_in_a_fixed_order_too():
+    verdicts = jr.simulate(100, 5, 3, taste=0.5, system_spread=0.2).table.filter(
+        pl.col("a") < pl.col("b")
+    )
+    first = verdicts.filter(judge="judge-1").with_columns(judge=pl.lit("first"), p=1.0)
+    assert weights(jr.rank(pl.concat([verdicts, first])))["first"] < 0.01
+
+
+def test_labels_that_contradict_every_judge_are_pointed_out():
+    verdicts = jr.simulate(30, 3).table
+    labels = verdicts.filter(judge="judge-1").select("context", "a", "b", p=1 - pl.col("p"))
+    assert "contradict" in jr.rank(verdicts, labels=labels).warnings[0]
+    assert not jr.rank(verdicts, labels=labels.with_columns(p=1 - pl.col("p"))).warnings
+
+
+def test_a_steady_bias_does_not_make_a_flawless_judge_look_tested():
+    jury = jr.simulate(200, 5, [1] * 4, taste=0.5, noise=0, position_bias=[1, 0, 0, 0])
+    np.testing.assert_allclose(jr.rank(jury).judges["weight"], 0.25, atol=0.02)

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import juryrank as jr
 from juryrank import JuryError, JuryWarning
 from juryrank.reading import read_items, read_labels
 
@@ -53,8 +54,8 @@ def test_texts_are_untouched_and_further_columns_kept(save):
 
 def test_contexts_follow_their_texts_where_they_have_no_names():
     rows = [("Why?", 1), ("How?", 1), ("Why?", 2)]
-    records = [{"prompt": prompt, "item": item, "text": "..."} for prompt, item in rows]
-    items = read_items(records, columns={"context_text": "prompt"})
+    records = [{"task": prompt, "item": item, "text": "..."} for prompt, item in rows]
+    items = read_items(records, columns={"context_text": "task"})
     assert items.select("context", "item").rows() == [("1", "1"), ("2", "1"), ("1", "2")]
     assert read_items(records[1:])["context"].to_list() == ["all", "all"]
 
@@ -86,3 +87,18 @@ def test_public_items(shared_data):
     items = read_items(shared_data / "topicalchat/items.jsonl")
     assert items.shape == (360, 5)
     assert items.columns == ["context", "context_text", "item", "text", "fact"]
+
+
+def test_a_prompt_column_is_the_context_s_text():
+    items = read_items({"prompt": ["Why?", "Why?"], "item": ["x", "y"], "text": ["s", "t"]})
+    assert items["context_text"].to_list() == items["prompt"].to_list() == ["Why?", "Why?"]
+
+
+def test_typed_further_columns_reach_a_function_judge_as_they_are(tmp_path):
+    items = {"item": ["x", "y"], "text": ["s", "t"], "n": [10, 9], "ok": [True, False]}
+
+    def judge(n_a, n_b, ok_a):
+        return float(n_a > n_b and bool(ok_a))
+
+    verdicts = jr.collect(items, [judge], tmp_path / "run.db", progress=False)
+    assert verdicts.table.select("a", "p").rows() == [("x", 1.0), ("y", 0.0)]

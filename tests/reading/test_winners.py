@@ -54,3 +54,8 @@ def test_a_count_of_zero_is_no_verdict(save):
     with pytest.warns(JuryWarning, match="the count is 0"):
         table = read(save("a,b,winner,Weight\nx,y,x,600\nx,y,y,400\nx,y,tie,0\n")).table
     assert table.select("p", "count").rows() == [(1, 600), (0, 400)]
+
+
+def test_whole_numbers_that_became_floats_are_the_same_items():
+    table = read({"a": [1, 2, 1], "b": [2.0, 3.0, 3.5], "winner": ["A>>B", "B>>A", "A>B"]}).table
+    assert table.select("a", "b", "p").rows() == [("1", "2", 1), ("2", "3", 0), ("1", "3.5", 1)]

@@ -1,5 +1,6 @@
 """The command line. Each command imports its heavy libraries only when it runs."""
 
+import io
 import sys
 import warnings
 
@@ -43,6 +44,8 @@ app.command()(paper)
 def main() -> None:
     """Run a command, turning a user's mistake into one message."""
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON must be, and names may be in any script
     try:
         app(prog_name="juryrank")
     except (JuryError, OSError) as error:

@@ -75,7 +75,7 @@ def advise(
 
     Args:
         judgements: Anything that `read` takes.
-        labels: People's item scores or pairs. What they settle is no longer contested.
+        labels: People's item scores or pairs. A pair that they cover is not listed as contested.
         most_contested: How many rows `contested` may have.
     """
     if most_contested < 0:

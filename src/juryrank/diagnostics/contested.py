@@ -1,4 +1,4 @@
-"""The contexts in which a person's label would settle the most."""
+"""The contexts in which a person's label would tell the most."""
 
 from pathlib import Path
 

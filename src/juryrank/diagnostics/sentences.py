@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from juryrank.diagnostics.judges import FAVOURED
+from juryrank.diagnostics.kinship import LARGEST_PANEL
 from juryrank.diagnostics.smaller import SAME_RANKING
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ def about_jury(advice: Advice) -> Iterator[str]:
     if judges == 1:
         yield "There is one judge, so nothing checks it. Add a second, or people's labels."
     elif advice.effective_judges is None:
-        yield "The judges are too many, or share too few items, to tell how independent they are."
+        many = judges > LARGEST_PANEL
+        cause = "there are too many" if many else "they tell too few of the same items apart"
+        yield f"How independent the judges are is unknown: {cause}."
     elif judges == 2 and not advice.copies:
         yield "Two judges are too few to tell a shared mistake from the truth."
     elif advice.effective_judges > _INDEPENDENT * judges:
@@ -72,7 +75,7 @@ def about_jury(advice: Advice) -> Iterator[str]:
         worth = f"{advice.effective_judges:.1f}"
         yield f"Sharing mistakes, the {judges:,} judges are worth at most {worth} independent ones."
     for group in advice.copies[:_NAMED]:
-        yield f"{listed(group)} are near copies: one of them is enough."
+        yield f"{listed(group)} are near copies, and add little to each other."
     if len(advice.copies) > _NAMED:
         yield f"There are {len(advice.copies):,} such groups in all."
     if unheard := list(advice.judges.filter(pl.col("dispensable") == "no weight")["judge"]):
@@ -88,7 +91,7 @@ def about_jury(advice: Advice) -> Iterator[str]:
     if advice.in_doubt:
         yield (
             f"The winner is in doubt in {advice.in_doubt:,} of "
-            f"{counted(advice.winners.height, 'contest')}: a person's label would settle it."
+            f"{counted(advice.winners.height, 'contest')}: a person should look at those."
         )
 
 

@@ -65,10 +65,8 @@ class Comparison(Printable):
         ends = {"difference_low": "low", "difference_high": "high"}
         shown = table.drop("agreement_low", "agreement_high", self.measure.lower()).rename(ends)
         shown = shown.sort(*["aspect"] * by_aspect, -pl.col("agreement"), maintain_order=True)
-        explanation = (
-            f"agreement is {self.measure}; difference is from {self.baseline}, "
-            "and low to high is its paired 95% interval."
-        )
+        interval = ", and low to high is its paired 95% interval" * bool(shown["low"].count())
+        explanation = f"agreement is {self.measure}; difference is from {self.baseline}{interval}."
         sections = [
             Section("Methods", _of_kind(shown, "method"), (explanation, *self.notes)),
             Section("Single judges", _of_kind(shown, "judge")),

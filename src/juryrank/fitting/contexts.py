@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from juryrank.fitting.coded import Coded
-from juryrank.fitting.fit import Convergence, Fit, item_table, require_estimates
+from juryrank.fitting.fit import Fit, item_table, require_estimates
 from juryrank.fitting.methods import Method
 from juryrank.fitting.published import fit_published, prepare
-from juryrank.fitting.robust import judge_table, notes_on
+from juryrank.fitting.robust import robust_fit
 from juryrank.maths import borrowing
 from juryrank.maths.arrays import Floats
 from juryrank.maths.design import Design
@@ -36,10 +36,9 @@ def fit_contexts(
         skills = designs.map(robust_skills, jury, ridge)
         sigmas = robust_sigmas(designs, skills, jury)
         variances, scale = skill_variances(designs, skills, jury), sigmas.scale
-        judges = judge_table(names, jury, sigmas)
-        fit = Fit(skills, Convergence.of(skills), judges, notes=notes_on(names, jury))
+        fit = robust_fit(names, jury, sigmas, skills)
         if borrow:
-            loan = borrowing.borrow(designs, skills, variances, jury.weight, names.sizes)
+            loan = borrowing.borrow(designs, skills, variances, jury, names.sizes)
             fit, borrowed = replace(fit, skills=loan.skills), loan.share
     else:
         fit, variances = fit_published(bench, designs, method), designs.map(_coin_variance)

@@ -11,6 +11,7 @@ from juryrank.fitting.encoding import Names
 from juryrank.judgements import Labels
 from juryrank.maths.design import Nodes, Verdicts
 from juryrank.maths.labels import Labelled
+from juryrank.reading.table import counted
 
 _GROUP = ["context", "aspect"]
 _RIVALS = 50
@@ -39,7 +40,7 @@ def matched(labels: Labels, known: Mapping[str, pl.Series], what: str = "labels"
         cause = f"the verdicts have no {kinds[column]} {stranger!r} (one of theirs is {example!r})"
         if kept.is_empty():
             raise JuryError(f"no row of the {what} matches a judged item: {cause}")
-        message = f"Left out {table.height - kept.height:,} rows of the {what}: {cause}."
+        message = f"Left out {counted(table.height - kept.height, 'row')} of the {what}: {cause}."
         warnings.warn(message, JuryWarning, stacklevel=2)
     return kept
 

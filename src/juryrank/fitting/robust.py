@@ -4,15 +4,18 @@ import numpy as np
 import polars as pl
 
 from juryrank.fitting.encoding import Names
-from juryrank.fitting.fit import some
+from juryrank.fitting.fit import Convergence, Fit, some
 from juryrank.maths.arrays import Floats
 from juryrank.maths.jury import Jury
+from juryrank.maths.newton import Skills
 from juryrank.maths.robust import Sigmas
+from juryrank.maths.shards import Shards
 
 _IGNORED_WEIGHT = 0.02
+_NOTABLE_OFFSET = 0.25
 
 
-def judge_table(names: Names, jury: Jury, sigmas: Sigmas) -> pl.DataFrame:
+def _judge_table(names: Names, jury: Jury, sigmas: Sigmas) -> pl.DataFrame:
     folds, trust, leanings = names.sizes.folds, jury.trust, jury.leanings
     share, replicates = (
         _shares(weight, jury.verdicts) for weight in (jury.weight, jury.replicates)
@@ -39,11 +42,22 @@ def judge_table(names: Names, jury: Jury, sigmas: Sigmas) -> pl.DataFrame:
     return names.judge.to_frame().with_columns(**columns).fill_nan(None)
 
 
-def notes_on(names: Names, jury: Jury) -> list[str]:
-    ignored = names.judge.filter((jury.weight < _IGNORED_WEIGHT) & (jury.trust.informative < 0.5))
-    if ignored.is_empty():
-        return []
-    return [f"Almost no weight for {some(map(repr, ignored))}: no agreement with the other judges."]
+def robust_fit(names: Names, jury: Jury, sigmas: Sigmas, skills: Shards[Skills]) -> Fit:
+    fit = Fit(skills, Convergence.of(skills), _judge_table(names, jury, sigmas))
+    ignored = (jury.weight < _IGNORED_WEIGHT) & (jury.trust.informative < 0.5)
+    if ignored.any():
+        judges = some(map(repr, names.judge.filter(ignored)))
+        fit.notes.append(f"Almost no weight for {judges}: no agreement with the other judges.")
+    biased = np.abs(jury.leanings.shift + jury.leanings.offset) > _NOTABLE_OFFSET
+    if biased.any():
+        judges = some(map(repr, names.judge.filter(biased)))
+        fit.notes.append(f"Allowed for the position bias of {judges}.")
+    if jury.contradicted:
+        fit.cautions.append(
+            "The labels contradict the jury, however its judges are weighted. Labels only choose "
+            "among judges, so these scores still follow the jury. Check the direction of p."
+        )
+    return fit
 
 
 def _shares(weight: Floats, verdicts: Floats) -> Floats:

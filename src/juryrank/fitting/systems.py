@@ -10,10 +10,10 @@ import polars as pl
 
 from juryrank.fitting.coded import Coded
 from juryrank.fitting.encoding import Names
-from juryrank.fitting.fit import Convergence, Fit, item_table, require_estimates, some
+from juryrank.fitting.fit import Fit, item_table, require_estimates, some
 from juryrank.fitting.methods import DEFAULT_RIDGE, Method
 from juryrank.fitting.published import fit_published, prepare
-from juryrank.fitting.robust import judge_table, notes_on
+from juryrank.fitting.robust import robust_fit
 from juryrank.maths.arrays import Floats, Ints, sum_by
 from juryrank.maths.design import FOLDS, Design, Verdicts, pool
 from juryrank.maths.jury import Jury, verdicts_by_judge, weigh_jury
@@ -117,9 +117,8 @@ def _robust(coded: Coded, request: Request) -> Board:
         for name in model.biases
         if name != "position"
     }
-    judges = judge_table(names, jury, sigmas).with_columns(**biases)
-    convergence = Convergence(skills.converged, skills.steps)
-    fit = Fit(Shards.of([skills]), convergence, judges, notes=notes_on(names, jury))
+    fit = robust_fit(names, jury, sigmas, Shards.of([skills]))
+    fit = replace(fit, judges=fit.judges.with_columns(**biases))
     if "self" in model.biases:
         own = some(map(repr, names.judge.filter(contestant >= 0)))
         fit.notes.append(f"Took out any preference of {own} for their own answers.")

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from juryrank.maths.arrays import Floats, max_by, ratio, sigmoid, sum_by
+from juryrank.maths.arrays import Flags, Floats, logit, max_by, ratio, sigmoid
 from juryrank.maths.design import Design, Nodes, Sizes, Verdicts, pool, side
+from juryrank.maths.jury import Jury
 from juryrank.maths.laplacian import Laplacian
 from juryrank.maths.newton import Skills
 from juryrank.maths.shards import Shards
@@ -34,7 +35,7 @@ def borrow(
     designs: Shards[Design],
     skills: Shards[Skills],
     variances: Shards[Floats],
-    weight: Floats,
+    jury: Jury,
     sizes: Sizes,
 ) -> Borrowed:
     """Leaves the skills as they are unless names recur, and clearly differ."""
@@ -57,7 +58,7 @@ def borrow(
     visible = sums.variance / sums.nodes
     error = _ERROR_PER_VISIBLE_ERROR * visible
     particular = max(spread - visible, error * (1 / _MOST_BORROWED - 1))
-    drawn = designs.map(_drawn, skills, variances, effects, particular, weight)
+    drawn = designs.map(_drawn, skills, variances, effects, particular, jury)
     return Borrowed(drawn, error / (error + particular))
 
 
@@ -106,26 +107,27 @@ def _drawn(
     variance: Floats,
     effects: _Effects,
     particular: float,
-    weight: Floats,
+    jury: Jury,
 ) -> Skills:
     graph = design.graph
     error = _ERROR_PER_VISIBLE_ERROR * variance
     move = error / (error + particular) * (graph.centre(effects.on(design)) - skills.values)
     # Each block moves only so far that no unanimous verdict is overturned.
-    agreed = _unanimous_side(design, weight)
-    lead, loss = agreed * graph.gaps(skills.values), -agreed * graph.gaps(move)
-    overshoot = max_by(graph.edge_block, ratio(loss, 0.9 * (lead - 1e-9)), graph.blocks, empty=1)
+    gaps = graph.gaps(skills.values)
+    guarded = _unanimous_for(np.sign(gaps), design, jury)
+    loss = guarded * -np.sign(gaps) * graph.gaps(move)
+    overshoot = max_by(graph.edge_block, ratio(loss, 0.9 * (abs(gaps) - 1e-9)), graph.blocks, 1)
     values = graph.centre(skills.values + move / overshoot.take(graph.block))
     return replace(skills, values=values)
 
 
-def _unanimous_side(design: Design, weight: Floats) -> Floats:
-    """1 or −1 for the edges on which every judge that counts took the same side, else 0."""
-    cells, edges = design.cells, len(design.graph.low)
-    assert cells.edge is not None
-    heard = weight.take(design.cell_judge) > _HEARD_WEIGHT
-    votes, voters = (
-        sum_by(cells.edge, side(cells.p) * heard, edges),
-        sum_by(cells.edge, heard, edges),
-    )
-    return np.sign(votes) * (np.abs(votes) == voters)
+def _unanimous_for(leader: Floats, design: Design, jury: Jury) -> Flags:
+    """The edges on which every judge that counts backs the leader, as given or as levelled."""
+    cells, judge, leanings = design.cells, design.cell_judge, jury.leanings
+    heard, levelled = jury.weight.take(judge) > _HEARD_WEIGHT, cells.p
+    readings = [levelled]
+    if leanings.shift.any():
+        shift = design.cell_order * (leanings.shift / leanings.loudness).take(judge)
+        readings.append(sigmoid(logit(levelled) + shift))
+    dissent = (cells.gather(1.0 * (heard & (side(p) != cells.spread(leader)))) for p in readings)
+    return np.any([votes == 0 for votes in dissent], axis=0)

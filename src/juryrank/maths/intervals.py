@@ -10,6 +10,7 @@ from scipy import sparse
 from juryrank.maths.arrays import Floats, sigmoid
 from juryrank.maths.calibration import Derivatives, derivatives_by_fold, response
 from juryrank.maths.design import FOLDS, Design, Nodes, Sizes, Verdicts
+from juryrank.maths.gauge import Gauge
 from juryrank.maths.laplacian import Laplacian
 from juryrank.maths.sandwich import Sandwich, Scatter, row_nodes, scatter, spread_of_means
 from juryrank.maths.shards import Shards
@@ -53,10 +54,12 @@ def skill_uncertainty(
         pulls = pulls + reweighting @ by_weight
     gradient = sandwich.centred(sums.judges.gradient)
     echo = np.zeros_like(gradient)
+    exact = weight_replicates is None  # the paper's methods keep the plain geometric mean
+    rescaling = model.gauge / model.slope if exact else Gauge.of(model.slope, model.gauge).gradient
     # A bias that goes with certain items trades off against their skills, back and forth.
     for _ in range(_FEEDBACK_ROUNDS if {"length", "self"} & set(model.biases) else 1):
         change = response(gradient + echo, sums.judges.hessian, model.prior)
-        change[:, :, 0] -= np.outer(change[:, :, 0] @ (model.gauge / model.slope), model.slope)
+        change[:, :, 0] -= np.outer(change[:, :, 0] @ rescaling, model.slope)
         weighted = (change * model.weight[:, None]).reshape(len(change), -1)
         moves = sandwich.solve(pulls - weighted @ by_coefficient)
         echo = (moves @ by_coefficient.T).reshape(gradient.shape) * model.slope[:, None]

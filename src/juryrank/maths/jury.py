@@ -23,6 +23,7 @@ class Jury:
     """Attributes:
     weight: What one verdict of each judge counts, labels considered.
     replicates: The same, with each fold left out in turn.
+    contradicted: Whether the labels clearly oppose the jury, even as they weigh it.
     """
 
     leanings: Leanings
@@ -30,6 +31,7 @@ class Jury:
     verdicts: Floats
     weight: Floats
     replicates: Floats
+    contradicted: bool = False
 
     @staticmethod
     def of_one(leanings: Leanings, verdicts: Floats) -> Jury:
@@ -58,7 +60,7 @@ def weigh_jury(
 ) -> Jury:
     """Compare the judges within contexts or, if allowed and they share too few, across them."""
     opinions = designs.map(opinions_of, leanings)
-    seen, own = opinions.sum(coverage), designs.sum(conduct)
+    seen, own = opinions.sum(coverage), designs.sum(conduct, leanings)
     compared = opinions
     if across_contexts and sizes.contexts > 1 and 2 * seen.shared_nodes < seen.nodes:
         pooled = Shards.of([pool(designs.map(_pooled_verdicts), sizes)])
@@ -76,7 +78,9 @@ def weigh_jury(
         return normalised(weight, jury.verdicts)
 
     replicates = np.array([with_labels(replicate) for replicate in replicates])
-    return replace(jury, weight=with_labels(trust.weight), replicates=replicates)
+    weight = with_labels(trust.weight)
+    contradicted = sums.oppose(weight[judges])
+    return replace(jury, weight=weight, replicates=replicates, contradicted=contradicted)
 
 
 def _pooled_verdicts(design: Design) -> Verdicts:

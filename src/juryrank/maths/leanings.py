@@ -8,11 +8,11 @@ import numpy as np
 
 from juryrank.maths.arrays import Flags, Floats, logit, median, ratio, sigmoid, sum_by
 from juryrank.maths.design import Sizes, Verdicts
+from juryrank.maths.ordering import SORTED_BY_WINNER, Peers, follows_names
 from juryrank.maths.shards import Shards
 
 _LARGEST_LOGIT = 16.0  # beyond it, single precision rounds p to 1
-_PREDICTABLE_ORDER = 0.15
-_SORTED_BY_WINNER = 0.98
+_MOSTLY_FIRST = 0.6
 _SIGNIFICANT_Z = 2.0
 _PRIOR_VERDICTS = 5
 
@@ -54,34 +54,34 @@ def level(verdicts: Verdicts, leanings: Leanings) -> Verdicts:
 
 def learn_leanings(shards: Shards[Verdicts], sizes: Sizes) -> Leanings:
     tally = shards.sum(_tally, sizes)
-    soft = tally.fractional > tally.decided / 2
-    margin, logits = tally.margin, tally.logits
+    soft, margin, logits = tally.soft, tally.margin, tally.logits
     lean, shift = margin.significant_mean() * ~soft, logits.significant_mean() * soft
-    predictable = np.zeros(sizes.judges, dtype=bool)
+    predictable: Flags = np.zeros(sizes.judges, dtype=bool)
     if lean.any() or shift.any():
-        habit = ratio(tally.first - tally.second, tally.first + tally.second)
-        predictable = shards.sum(_order_explained, habit, sizes) > _PREDICTABLE_ORDER * margin.count
-        predictable |= median(margin.mean[margin.count > 0]) > _SORTED_BY_WINNER
-        lean = _beyond_merit(lean, predictable, margin.mean)
-        shift = _beyond_merit(shift, predictable & soft, logits.mean)
+        predictable, undeserved = _order_and_merit(shards, sizes, tally)
+        lean, shift = (np.where(predictable, undeserved, 1) * bias for bias in (lean, shift))
     loudness = np.ones(sizes.judges)
     if soft.sum() > 1:
         root = ratio(shards.sum(_root_logits, shift), tally.decided)[soft]
         log_loudness = 2 * np.log(np.maximum(root, 1e-4))
         evidence = tally.decided[soft] / (tally.decided[soft] + _PRIOR_VERDICTS)
-        loudness[soft] = np.exp(evidence * (log_loudness - median(log_loudness)))
+        # The upper median, so that one of two judges cannot hush the other by saying nothing.
+        usual = np.sort(log_loudness)[len(log_loudness) // 2]
+        loudness[soft] = np.exp(evidence * (log_loudness - usual))
     lean_share = np.minimum(ratio(np.abs(lean) * margin.count, margin.squares), 1)
     return Leanings(soft, ~predictable, shift, loudness, lean, lean_share)
 
 
-def _beyond_merit(lean: Floats, predictable: Flags, mean: Floats) -> Floats:
-    """Where names predict the order, the first item may deserve its lead.
-
-    A judge may then see the jury's typical lead not at all, or twice as large. Only what lies
-    outside that range counts as bias.
-    """
-    lead = 2 * median(mean[predictable])
-    return lean - predictable * np.clip(lean, min(lead, 0), max(lead, 0))
+def _order_and_merit(shards: Shards[Verdicts], sizes: Sizes, tally: _Tally) -> tuple[Flags, Floats]:
+    """Whose order may follow the items' merit, and what share of their lean is bias even so."""
+    predictable = follows_names(shards, tally.first, tally.second, tally.margin.count)
+    first_wins = ratio(tally.first_wins, tally.decided)
+    if median(first_wins[~tally.soft]) > SORTED_BY_WINNER:
+        predictable |= ~tally.soft
+    if not predictable.any() and np.average(first_wins, weights=tally.decided) < _MOSTLY_FIRST:
+        return predictable, np.zeros(sizes.judges)
+    peers = shards.sum(Peers.of, sizes)
+    return predictable | peers.sorted_by_winner, peers.undeserved
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,15 @@ class _Moments:
 class _Tally:
     decided: Floats
     fractional: Floats
+    first_wins: Floats
     margin: _Moments
     logits: _Moments
     first: Floats
     second: Floats
+
+    @property
+    def soft(self) -> Flags:
+        return self.fractional > self.decided / 2
 
 
 def _tally(verdicts: Verdicts, sizes: Sizes) -> _Tally:
@@ -133,6 +138,7 @@ def _tally(verdicts: Verdicts, sizes: Sizes) -> _Tally:
     return _Tally(
         count(decided),
         fractional,
+        count(p > 0.5),
         _Moments.of(verdicts, 2 * p - 1, ordered),
         _Moments.of(verdicts, _logits(p), ordered)
         if fractional.any()
@@ -140,12 +146,6 @@ def _tally(verdicts: Verdicts, sizes: Sizes) -> _Tally:
         sum_by(verdicts.a, weight, sizes.items),
         sum_by(verdicts.b, weight, sizes.items),
     )
-
-
-def _order_explained(verdicts: Verdicts, habit: Floats, sizes: Sizes) -> Floats:
-    """For each judge, how many of its rows the names' usual positions would have put in order."""
-    explained = verdicts.if_ordered(habit.take(verdicts.a) - habit.take(verdicts.b)) / 2
-    return sum_by(verdicts.judge, verdicts.counted(explained), sizes.judges)
 
 
 def _root_logits(verdicts: Verdicts, shift: Floats) -> Floats:

@@ -48,7 +48,8 @@ def _residuals(design: Design, skills: Skills, jury: Jury) -> _Residuals:
     voice = jury.weight / jury.weight.max()
     heard = voice.take(design.cell_judge)
     residual = fair_margins(design, jury.leanings)
-    residual -= cells.spread(2 * sigmoid(graph.gaps(skills.values)) - 1)
+    fitted = cells.spread(2 * sigmoid(graph.gaps(skills.values)) - 1)
+    residual -= fitted
     say = heard * cells.weight
     scatter = float((say * residual * residual).sum())
     disagreement = 0.0
@@ -59,7 +60,9 @@ def _residuals(design: Design, skills: Skills, jury: Jury) -> _Residuals:
         share /= sum_by(opinions.node, share, graph.size).take(opinions.node)
         disagreement = float((share * opinions.margin**2).sum())
         concentration = sum_by(opinions.node, share * share, graph.size)
-    spare_cells = float(heard.sum()) - graph.size + graph.blocks
+    # A lopsided pair cannot scatter much, and says little of the scatter at even odds.
+    evenness = float(np.average(1 - fitted * fitted, weights=heard))
+    spare_cells = (float(heard.sum()) - graph.size + graph.blocks) * evenness
     sums = _Sums(scatter, spare_cells, disagreement, float((1 - concentration).sum()))
     independent = coin_variance(graph, np.maximum(cells.gather(say), 0.1))
     return _Residuals(sums, independent, 4 * graph.freedom * concentration)

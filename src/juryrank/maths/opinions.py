@@ -118,7 +118,10 @@ def agreement_with_rest(opinions: Opinions, weight: Floats) -> Agreement:
 
 @dataclass(frozen=True)
 class Conduct:
-    """Sums over each judge's own verdicts. Shapes are (fold, judge)."""
+    """Sums over each judge's own verdicts. Shapes are (fold, judge).
+
+    `drift` is half the change in a pair's logit when its order is swapped, weighted by `unsure`.
+    """
 
     verdicts: Floats
     decided: Floats
@@ -126,9 +129,12 @@ class Conduct:
     retested: Floats
     retest_products: Floats
     retest_power: Floats
+    unsure: Floats
+    drift: Floats
+    drift_squares: Floats
 
 
-def conduct(design: Design) -> Conduct:
+def conduct(design: Design, leanings: Leanings) -> Conduct:
     verdicts, judges = design.verdicts, design.sizes.judges
     cells = len(design.cell_judge)
     margin = 2 * design.turned(verdicts.p) - 1
@@ -138,14 +144,28 @@ def conduct(design: Design) -> Conduct:
     forward = sum_by(design.cell, verdicts.counted(design.forward), cells)
     retested = (forward > 0) & (forward < count)
     products: Floats = np.zeros(cells)
+    unsure: Floats = np.zeros(cells)
+    drift = unsure
     if retested.any():
         lead = sum_by(design.cell, verdicts.counted(margin * design.forward), cells)
         backward_lead = (2 * design.cells.p - 1) * count - lead
-        products = ratio(lead * backward_lead, forward * (count - forward) * retested)
+        there, back = (
+            ratio(lead, forward * retested),
+            ratio(backward_lead, (count - forward) * retested),
+        )
+        products = there * back
+        if leanings.shift.any():
+            unsure = np.where(retested, np.maximum(0.99 - np.maximum(abs(there), abs(back)), 0), 0)
+            drift = np.subtract(*(np.arctanh(np.clip(x, -0.99, 0.99)) for x in (there, back)))
     slot = combine(design.cell_fold, design.cell_judge, judges)
     columns = (count, decided, power, retested, products, retested * power / count)
-    return Conduct(*(_by_fold(slot, column, judges) for column in columns))
+    drifts: tuple[Floats | None, ...] = (
+        (unsure, unsure * drift, unsure * drift * drift) if unsure.any() else (None,) * 3
+    )
+    return Conduct(*(_by_fold(slot, column, judges) for column in (*columns, *drifts)))
 
 
-def _by_fold(slot: Ints, values: Floats | Flags, judges: int) -> Floats:
+def _by_fold(slot: Ints, values: Floats | Flags | None, judges: int) -> Floats:
+    if values is None:
+        return np.zeros((FOLDS, judges))
     return sum_by(slot, values, FOLDS * judges).reshape(FOLDS, judges)

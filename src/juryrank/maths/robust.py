@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -17,6 +18,7 @@ from juryrank.maths.calibration import (
     response,
 )
 from juryrank.maths.design import Design, Sizes, Verdicts
+from juryrank.maths.gauge import Gauge
 from juryrank.maths.jury import Jury, verdicts_by_judge, weigh_jury
 from juryrank.maths.labels import Labelled
 from juryrank.maths.leanings import Leanings, learn_leanings, level
@@ -26,6 +28,7 @@ from juryrank.maths.shards import Shards
 
 LEAST_SLOPE = 0.01
 SLOPE_PRECISION = 2.0
+_HUSHED = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,10 @@ class Sigmas:
     def of(slope: Floats, influence: Floats, jury: Jury) -> Sigmas:
         """From the slopes of the levelled verdicts, and each fold's influence on those."""
         slope = np.maximum(slope, LEAST_SLOPE)
-        log_slope = np.log(slope * jury.leanings.loudness)
-        centre, moves = jury.gauge @ log_slope, influence / slope
-        return Sigmas(
-            np.exp(centre - log_slope), (moves @ jury.gauge)[:, None] - moves, float(np.exp(centre))
-        )
+        gauge, loudness = Gauge.of(slope, jury.gauge), jury.leanings.loudness
+        log_scale = gauge.log_scale + float(jury.gauge @ np.log(np.maximum(loudness, _HUSHED)))
+        log_influence = (influence @ gauge.gradient)[:, None] - influence / slope
+        return Sigmas(np.exp(log_scale) / (slope * loudness), log_influence, math.exp(log_scale))
 
 
 def _levelled_design(verdicts: Verdicts, sizes: Sizes, leanings: Leanings) -> Design:

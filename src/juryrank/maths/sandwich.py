@@ -33,6 +33,7 @@ class Scatter:
     by_fold: Floats
     draws: Floats
     all_draws: float
+    verdict_squares: float
 
     @property
     def squares(self) -> Floats:
@@ -64,7 +65,8 @@ def scatter(
         products, draws, all_draws = _by_context(verdicts, ends, residuals, size)
     else:
         products, draws, all_draws = _by_verdict(verdicts, ends, residuals, size, weight)
-    return Scatter(products, by_fold.reshape(FOLDS, size), draws, all_draws)
+    squares = sum(float(verdicts.counted(residual * residual).sum()) for residual in residuals)
+    return Scatter(products, by_fold.reshape(FOLDS, size), draws, all_draws, squares)
 
 
 def _by_context(
@@ -117,6 +119,8 @@ class Sandwich:
         graph = hessian.graph
         spare = max(1 - 2 * graph.freedom.sum() / sums.draws.sum(), 0)
         dispersion = (sums.squares.sum() + 1) / (spare * hessian.diagonal.sum() + 1)
+        # A few contexts may agree by luck, more than the verdicts within them do.
+        dispersion = max(dispersion, sums.verdict_squares / hessian.diagonal.sum())
         assumed = _PRIOR_DRAWS / (self._informative_draws + _PRIOR_DRAWS)
         share = np.maximum(assumed.take(graph.low), assumed.take(graph.high))
         self._assumed = Laplacian(graph, dispersion * share * hessian.weight)

@@ -13,6 +13,7 @@ import numpy as np
 from juryrank.maths.arrays import Floats, Ints
 from juryrank.maths.calibration import Prior, Regression, derivatives, newton_step
 from juryrank.maths.design import Design, Verdicts
+from juryrank.maths.gauge import Gauge
 from juryrank.maths.jury import Jury
 from juryrank.maths.likelihood import Cells, Objective
 from juryrank.maths.newton import MAX_STEPS, TOLERANCE, Skills, fit_skills
@@ -103,7 +104,7 @@ def fit_standings(
         sums = derivatives(regression, model.coefficients)
         coefficients = model.coefficients + newton_step(model.coefficients, sums, model.prior)
         slope = np.maximum(coefficients[:, 0], LEAST_SLOPE)
-        scale = np.exp(model.gauge @ np.log(slope))
+        scale = np.exp(Gauge.of(slope, model.gauge).log_scale)
         coefficients[:, 0], skills = slope / scale, fit.values * scale
         moved = float((model.weight[:, None] * np.abs(coefficients - model.coefficients)).max())
         model = replace(model, coefficients=coefficients)

@@ -20,6 +20,13 @@ class Examples:
     squares: float
     count: float
 
+    def oppose(self, weight: Floats) -> bool:
+        """Whether the labels correlate negatively with the weighted jury, beyond chance."""
+        error = np.sqrt(
+            max(float(weight @ self.gram @ weight), 0) * self.squares / max(self.count, 1)
+        )
+        return bool(weight @ self.products < -2 * error)
+
 
 def corrected(weight: Floats, examples: Examples) -> Floats:
     """The posterior mean of a regression whose prior is centred on the label-free weights.

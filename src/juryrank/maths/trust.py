@@ -167,7 +167,10 @@ def _steadiness(own: Conduct, leanings: Leanings) -> Floats:
     that saw a single order. Its position bias is then all that is known against it.
     """
     retest = ratio(own.retest_products, own.retest_power)
-    tested = np.where((own.retest_power > 1e-9) & (retest < 1 - 1e-6), own.retested, 0)
+    # A drift that never varies is what an inexact `shift` leaves, and no sign of wavering.
+    drift_variance = ratio(own.drift_squares, own.unsure, 1) - ratio(own.drift, own.unsure) ** 2
+    wavers = (retest < 1 - 1e-6) & ~(leanings.soft & (drift_variance < 1e-8))
+    tested = np.where((own.retest_power > 1e-9) & wavers, own.retested, 0)
     measured = (1 + retest) / 2
     typical = ratio((measured * tested).sum(), tested.sum())
     measured = typical + (measured - typical) * tested / (tested + _PRIOR_RETESTS)

@@ -14,15 +14,17 @@ from juryrank.reading.sources import Source, Walk
 from juryrank.reading.table import Table
 
 _FIELDS = {name: [name] for name in ("context", "context_text", "item", "text")}
+_FIELDS["context_text"] += ["prompt", "question", "instruction"]
 
 
 def read_items(
     source: Source, columns: Mapping[str, str] | None = None, encoding: str | None = None
 ) -> pl.DataFrame:
-    """Read items as text: `context`, `context_text`, `item`, `text` and any further columns.
+    """Read items: `context`, `context_text`, `item`, `text` and any further columns.
 
     Without `context`, items with the same `context_text` share a context, numbered from 1.
-    Without either, all items are in one. Empty cells are empty text.
+    Without either, all items are in one. Numbers and booleans keep their type in further
+    columns, if the source gives them one. Other empty cells are empty text.
     """
     known = Columns([_FIELDS], columns)
     walk = Walk(lambda sheet: _items_of(sheet, known), known, encoding)
@@ -31,11 +33,11 @@ def read_items(
         raise JuryError("items must be a table with the columns item and text")
     if len({"context" in table for table in walk.converted}) > 1:
         raise JuryError("either all files of items have a context column, or none does")
-    items = pl.concat((table.frame for table in walk.converted), how="diagonal")
+    items = pl.concat((table.frame for table in walk.converted), how="diagonal_relaxed")
     items = _with_contexts(items)
     _check_contexts(items, walk.converted)
     further = pl.exclude(*_FIELDS, "_row")
-    return items.select(*_FIELDS, further).fill_null("")
+    return items.select(*_FIELDS, further).with_columns(pl.col(pl.String).fill_null(""))
 
 
 def _items_of(sheet: Sheet, known: Columns) -> Table:
@@ -46,16 +48,23 @@ def _items_of(sheet: Sheet, known: Columns) -> Table:
             f"{sheet.name}: no column {' and '.join(map(repr, missing))}, which items need. "
             f"Its columns are {listed(sheet.headers)}"
         )
-    further = [header for header in sheet.headers if header not in found.values()]
+    taken = [header for name, header in found.items() if name != "context_text"]
+    further = [header for header in sheet.headers if header not in taken]
     found |= {h.strip(): h for h in further if h.strip() not in ("", "_row", *_FIELDS)}
     table = Table(sheet, found)
     if table.rows == 0:
         raise NotATableError(f"{sheet.name}: there are no rows below the header")
     require_names(table, "context", "item")
-    table.assign(**{column: _whole_text(table, column) for column in found})
+    texts = [x for x in found if x in _FIELDS or not _is_quantity(table[x].dtype)]
+    table.assign(**{column: _whole_text(table, column) for column in texts})
     if sheet.medium != "cells":  # where an empty answer can be told from none at all
         table.refuse(table["text"].is_null(), "text", "the text is missing")
     return table
+
+
+def _is_quantity(dtype: pl.DataType) -> bool:
+    """A function judge compares these, and as text 10 would be less than 9."""
+    return dtype.is_integer() or dtype.is_float() or dtype == pl.Boolean
 
 
 def _whole_text(table: Table, column: str) -> pl.Series:

@@ -20,6 +20,8 @@ def as_text(table: Table, column: str) -> pl.Series:
 
 def tidy_names(table: Table, *columns: str) -> None:
     """Make names text. Those from text files also lose their padding, and blanks become null."""
+    if {"a", "b"} <= set(columns):
+        _number_alike(table)
     table.assign(**{column: as_text(table, column) for column in columns})
     if table.sheet.medium == "typed":
         return
@@ -33,6 +35,18 @@ def tidy_names(table: Table, *columns: str) -> None:
         if not tidy.equals(unusual):
             table.assign(**{column: table[column].replace(unusual, tidy)})
             table.distinct[column] = names.replace(unusual, tidy).unique()
+
+
+def _number_alike(table: Table) -> None:
+    """pandas turns whole numbers into floats beside a gap, which must not make 2.0 a new item."""
+    for whole, other in ("ab", "ba"):
+        if table[whole].dtype.is_integer() and table[other].dtype.is_float():
+            numbers = table[other].fill_nan(None)
+            as_whole = numbers.cast(pl.Int64, strict=False)
+            spelled = as_whole.cast(pl.String).zip_with(
+                as_whole == numbers, numbers.cast(pl.String)
+            )
+            table.assign(**{other: spelled})
 
 
 def _repeats(names: pl.Series) -> bool:

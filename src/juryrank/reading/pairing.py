@@ -3,6 +3,7 @@
 import polars as pl
 
 from juryrank.reading.limits import check_rows
+from juryrank.reading.table import counted
 
 ANCHORS = 16
 SMALL_CONTEXT = 50
@@ -29,7 +30,9 @@ def compare(ratings: pl.DataFrame) -> tuple[pl.DataFrame, list[str], int]:
         notes.append(f"Averaged {repeats:,} repeated ratings of an item by the same judge.")
     pairs = _pairs(placed)
     design = "" if placed["anchor"].all() else f" (in large contexts, with {ANCHORS} anchor items)"
-    notes.append(f"Turned {merged.height:,} ratings into {pairs.height:,} comparisons{design}.")
+    notes.append(
+        f"Turned {merged.height:,} ratings into {counted(pairs.height, 'comparison')}{design}."
+    )
     return pairs, notes, int((merged["size"] == 1).sum())
 
 

@@ -17,7 +17,9 @@ _NOT_RATINGS = (
     r"|date|time|timestamp|seed|version|cost|price|latency|len|length|tokens|words|chars"
     r"|mean|avg|average|median|std|stdev|sum|total|min|max|text|contexttext|notes?|comments?"
 )
-_NOT_RATINGS_SUFFIX = r"(?i)[\s_-](id|index|len|length|tokens|count)$"
+_NOT_RATINGS_SUFFIX = (
+    r"(?i)[\s_-](id|index|len|length|tokens|count|time|cost|usd|ms|s|secs?|seconds)$"
+)
 
 
 def adapt_long(table: Table) -> None:

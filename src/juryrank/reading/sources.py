@@ -31,7 +31,7 @@ Source: TypeAlias = (
     " | Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]] | Sequence[Source]"
 )
 T = TypeVar("T")
-_NOT_VERDICTS = re.compile(r"(gold|labels|items)([^a-z]|$)", re.IGNORECASE)
+_NOT_VERDICTS = re.compile(r"(gold|labels|items|contested|to.?label)([^a-z]|$)", re.IGNORECASE)
 
 
 @dataclass

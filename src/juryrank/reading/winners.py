@@ -72,8 +72,8 @@ def _sides(table: Table, words: list[str]) -> dict[str, float]:
     """Say what each word means that names a side or a tie."""
     known = dict.fromkeys(map(plain, _TIES), 0.5)
     for p, letter, digit, *others in (
-        (1.0, "a", "1", "left", "first", "a>b", "b<a"),
-        (0.0, "b", "2", "right", "second", "b>a", "a<b"),
+        (1.0, "a", "1", "left", "first", "a>b", "b<a", "a>>b", "b<<a"),
+        (0.0, "b", "2", "right", "second", "b>a", "a<b", "b>>a", "a<<b"),
     ):
         nouns = [noun + side for noun in _NOUNS for side in (letter, digit)]
         header = plain(table.headers.get(letter, letter))
