@@ -111,6 +111,12 @@ def test_a_cost_is_never_exceeded(server, spend):
         assert models.count("cheap") > 3 * models.count("dear") > 0
 
 
+def test_a_cost_below_one_longest_reply_is_explained(server, spend):
+    with pytest.raises(jr.JuryError, match="max_tokens"):
+        spend(server.judge(output_price=1000), max_cost=0.5)
+    assert not server.requests
+
+
 def test_a_killed_run_resumes_as_if_undisturbed(server, tmp_path, cli):
     command = [*write_run(tmp_path, server.url, contexts=8, size=6), "--budget", "130"]
     assert cli(*command, "--store", tmp_path / "calm.db").returncode == 0

@@ -83,6 +83,11 @@ class Field:
         return len(self.item)
 
     @property
+    def recurs(self) -> bool:
+        """Whether the same names meet in several contexts, so that a leaderboard makes sense."""
+        return self.rows >= 2 * self.sizes.items
+
+    @property
     def calls(self) -> int:
         """The size of the full design."""
         size = np.bincount(self.context)

@@ -19,13 +19,14 @@ from juryrank.maths.arrays import Flags, Floats, sum_by
 
 _GROWTH = 0.2
 _SMALLEST_ROUND = 16
+_WAVES = 2  # A round waits for its slowest reply, so each slot should get several calls.
 _WIDEST_PRICE_RANGE = 100  # so that a free judge does not get every call
 
 
 class Sampler:
     """Args:
     price: What a call to each judge costs. Only the ratios matter.
-    at_once: How many calls the jury can take at the same time. No round is smaller.
+    at_once: How many calls the jury can take at the same time.
     seed: Another seed gives another run that is as good.
     """
 
@@ -37,7 +38,7 @@ class Sampler:
         if price is None or not price.any():
             price = np.ones(field.sizes.judges)
         self._price = np.maximum(price / price.max(), 1 / _WIDEST_PRICE_RANGE)
-        self._smallest, self._seed = max(at_once, _SMALLEST_ROUND), seed
+        self._smallest, self._seed = max(_WAVES * at_once, _SMALLEST_ROUND), seed
 
     @property
     def even_shares(self) -> Floats:

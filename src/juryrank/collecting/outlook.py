@@ -17,7 +17,6 @@ from juryrank.maths.arrays import Floats
 from juryrank.store import Store
 
 _SAMPLED_PAIRS = 200
-_CALLS_PER_SLOT = 4  # A round waits for its slowest reply, which this makes a small part of it.
 _LOCAL_SLOTS = 16
 
 
@@ -33,7 +32,7 @@ class Outlook:
         """With a limit on calls alone, every call is worth the same."""
         slots = sum(getattr(judge, "concurrency", _LOCAL_SLOTS) for judge in self.plan.jury.judges)
         price = self._prices(store) if self.purse.limits.cost else None
-        return Sampler(self.roster.field, self.goal, price, _CALLS_PER_SLOT * slots)
+        return Sampler(self.roster.field, self.goal, price, slots)
 
     def require_connection(self, asked: Calls, store: Store | None) -> None:
         """Refuse a budget that would leave some items incomparable even if no call failed."""
@@ -47,8 +46,7 @@ class Outlook:
         else:
             return
         held = f", with the {purse.calls:,} calls that the store holds" if purse.calls else ""
-        field = self.roster.field
-        recurring = not self.goal.pooled and field.rows >= 2 * field.sizes.items
+        recurring = self.roster.field.recurs and not self.goal.pooled
         raise JuryError(
             f"{short} is too small to connect the items: that takes at least {least}{held}."
             + " The goal 'leaderboard' needs fewer, as it does not rank each context." * recurring
@@ -67,9 +65,15 @@ class Outlook:
         typical, amounts = self._typical(store), pl.exclude("judge")
         table = typical.with_columns(amounts * pl.Series(calls) / pl.col("calls"))
         table = table.with_columns(pl.exclude("judge", "cost").round()).cast(typical.schema)
-        total = len(asked.answered) + int(calls.sum())
+        stop = " The stop at a confidence may come sooner." if self.goal.confidence else ""
+        return table, self._describe_worth(len(asked.answered) + int(calls.sum())) + stop
+
+    def _describe_worth(self, total: int) -> str:
+        field = self.roster.field
+        if total >= field.calls:
+            return "The budget covers the full design."
         low, high = likely_agreement(self.contests, total)
-        return table, (
+        return (
             f"The budget buys {total:,} verdicts, {total / field.calls:.1%} of the full design: "
             f"about {2 * total / self.contests.size:,.1f} for each item. Expect the scores to "
             f"correlate with the full design's by {low:.2f} if the judges cast noisy votes, and by "

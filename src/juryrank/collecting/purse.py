@@ -13,6 +13,7 @@ from juryrank.errors import JuryError
 from juryrank.store import Key, Reply, Store
 
 _CHAT_TEMPLATE_TOKENS = 100
+_REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ class Purse:
         if not (judge := self._priced.get(call.seat.judge)):
             return 0.0
         size = len((call.prompt().text + call.seat.prefill).encode(errors="replace"))
-        return judge.cost(size + _CHAT_TEMPLATE_TOKENS, judge.max_tokens)
+        limits = (judge.max_tokens, *map(judge.extra_body.get, _REPLY_LIMITS))
+        longest = max(limit for limit in limits if isinstance(limit, int))
+        return judge.cost(size + _CHAT_TEMPLATE_TOKENS, longest)
 
     def _charge(self, call: Call, prompt_tokens: int, reply_tokens: int) -> float:
         """By the server's own count, or by an estimate where it gives none."""

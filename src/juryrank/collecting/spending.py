@@ -13,8 +13,13 @@ from juryrank.collecting.plan import Plan
 from juryrank.collecting.purse import Limits
 from juryrank.collecting.seats import Call
 from juryrank.collecting.session import Session, open_session
+from juryrank.errors import JuryError
 
 _LEFTOVERS_PER_ROUND = 200  # for each judge
+_NOT_FOR_A_LEADERBOARD = (
+    "These pairs were chosen for being close in their context, which would bias a leaderboard. "
+    "For one, collect into a new store with the goal 'leaderboard'."
+)
 
 
 def spend(
@@ -25,7 +30,10 @@ def spend(
     with open_session(plan, path, progress, engine, outlook.purse) as session:
         run = _Run(outlook, session)
         run.to_the_end()
-        notes = [outlook.describe_spending()]
+        field = outlook.roster.field
+        partial = outlook.purse.calls < field.calls
+        notes = [_NOT_FOR_A_LEADERBOARD] if partial and field.recurs and not goal.pooled else []
+        notes.append(outlook.describe_spending())
         if goal.confidence:
             reached = run.confidence(outlook.roster.asked(session.store))
             state = "Settled" if reached >= goal.confidence else "Not settled"
@@ -58,8 +66,13 @@ class _Run:
         while self._purse.calls_left and self._judges():
             calls = self._purse.affordable(self._rest_of_round() or self._next_round())
             if not calls:
-                return
+                break
             self._ask(calls)
+        if not self._purse.calls and self._purse.limits.cost:
+            raise JuryError(
+                "max_cost does not cover one call with a reply of max_tokens. "
+                "Raise the first, or lower the second."
+            )
 
     def confidence(self, asked: Calls) -> float:
         from juryrank.budgeting.settling import confidence_reached
@@ -82,7 +95,7 @@ class _Run:
         available = np.isin(self._roster.field.names.judge.to_list(), judges)
         chosen = self._outlook.sampler(self._store).choose(asked, available)
         calls = self._roster.calls(chosen) or self._leftovers()
-        self._store.accounts.begin_round(self._purpose, (call.key for call in calls))
+        self._store.accounts.begin_round(self._goal.name, self._purpose, (c.key for c in calls))
         return calls
 
     def _leftovers(self) -> list[Call]:

@@ -37,8 +37,9 @@ class Accounts:
         with self._database as database:
             database.execute("INSERT INTO lost_requests VALUES (?, ?, ?, ?)", (*key, cost))
 
-    def begin_round(self, purpose: int, keys: Iterable[Key]) -> None:
+    def begin_round(self, goal: str, purpose: int, keys: Iterable[Key]) -> None:
         with self._database as database:
+            database.execute("INSERT OR IGNORE INTO goals VALUES (?)", (goal,))
             database.execute("DELETE FROM round")
             rows = ((purpose, *key) for key in keys)
             database.executemany("INSERT INTO round VALUES (?, ?, ?, ?)", rows)

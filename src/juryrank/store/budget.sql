@@ -1,4 +1,4 @@
--- What a run with a budget adds to format 1. Nothing else reads these tables.
+-- What a run with a budget adds to format 1.
 
 -- Requests that reached a server and left no row in `replies`, mostly those that were tried again.
 CREATE TABLE IF NOT EXISTS lost_requests (
@@ -15,3 +15,6 @@ CREATE TABLE IF NOT EXISTS round (
     a INTEGER NOT NULL,
     b INTEGER NOT NULL
 );
+
+-- What rounds were ever chosen for: order, top or leaderboard. The first two bias a leaderboard.
+CREATE TABLE IF NOT EXISTS goals (goal TEXT PRIMARY KEY);
