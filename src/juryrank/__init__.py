@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from juryrank.errors import JuryError, JuryWarning
 
 if TYPE_CHECKING:
-    from juryrank.collecting import check, collect
+    from juryrank.collecting import check, collect, estimate
     from juryrank.diagnostics import Advice, advise, diagnose
     from juryrank.evaluation import evaluate
     from juryrank.evaluation.comparison import Comparison
@@ -29,6 +29,7 @@ __all__ = [
     "check",
     "collect",
     "diagnose",
+    "estimate",
     "evaluate",
     "leaderboard",
     "rank",
@@ -49,6 +50,7 @@ _HOMES = {
     "check": "collecting",
     "collect": "collecting",
     "diagnose": "diagnostics",
+    "estimate": "collecting",
     "evaluate": "evaluation",
     "leaderboard": "ranking",
     "rank": "ranking",

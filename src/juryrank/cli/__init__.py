@@ -3,8 +3,9 @@
 import io
 import sys
 import warnings
+from typing import Any
 
-import typer
+import click
 
 from juryrank.cli.check import check
 from juryrank.cli.collect import collect
@@ -19,26 +20,28 @@ from juryrank.cli.simulate import simulate
 from juryrank.errors import JuryError
 from juryrank.terminal import tell
 
-app = typer.Typer(
-    help="Turn a jury of LLM judges into a ranking people can trust.",
-    no_args_is_help=True,
-    add_completion=False,
-    # Tracebacks that show local variables could show an API key.
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use, not of the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, rank, leaderboard, diagnose, evaluate, report, simulate, check, collect, paper],
+    context_settings={"show_default": True, "max_content_width": 100},
 )
-
-
-app.command()(demo)
-app.command()(rank)
-app.command()(leaderboard)
-app.command()(diagnose)
-app.command()(evaluate)
-app.command()(report)
-app.command()(simulate)
-app.command()(collect)
-app.command()(check)
-app.command()(paper)
+@click.version_option(package_name="juryrank")
+def juryrank() -> None:
+    """Turn a jury of LLM judges into a ranking people can trust."""
 
 
 def main() -> None:
@@ -47,7 +50,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON must be, and names may be in any script
     try:
-        app(prog_name="juryrank")
+        juryrank(prog_name="juryrank")
     except (JuryError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(1)

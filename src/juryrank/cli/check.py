@@ -1,15 +1,15 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from juryrank.cli import options
 from juryrank.errors import JuryError
 from juryrank.terminal import format_table
 
 
-def check(
-    jury: Annotated[Path, typer.Argument(help="The judges to try.")] = Path("jury.toml"),
-) -> None:
+@click.command()
+@click.argument("jury", type=options.PATH, default="jury.toml")
+def check(jury: Path) -> None:
     """Try each judge on a few easy pairs, before paying for more."""
     from juryrank import collecting
 

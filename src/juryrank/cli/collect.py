@@ -1,56 +1,53 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from juryrank.cli import options
+from juryrank.cli.files import check_outputs
 from juryrank.terminal import format_table, tell
 
-ItemsArgument = Annotated[
-    Path, typer.Argument(help="A file with context, context_text, item and text.")
-]
-StoreOption = Annotated[Path, typer.Option(help="The file that keeps the replies.")]
-JuryOption = Annotated[Path, typer.Option(help="The judges, and what to ask them.")]
 
-
+@click.command()
+@click.argument("items", type=options.PATH)
+@options.jury
+@click.option("--store", type=options.PATH, default="run.db", help="Where the replies are kept.")
+@click.option("--baseline", metavar="ITEM", help="Compare each item only with this one.")
+@click.option(
+    "--budget", metavar="CALLS", type=int, help="Choose at most so many, the store's included."
+)
+@click.option("--max-cost", type=float, help="The same for their cost, by the judges' prices.")
+@click.option(
+    "--goal", default="order", help="What to spend on: each context's order or top, or leaderboard."
+)
+@click.option("--top", type=int, help="Only this many first places matter.")
+@click.option("--confidence", type=float, help="Stop once the answer is this sure, as in 0.9.")
+@click.option("--dry-run", is_flag=True, help="Show the calls, tokens and cost, and ask nothing.")
+@click.option("--out", type=options.PATH, help="Also write the verdicts as a table.")
+@options.engine
+@options.encoding
 def collect(
-    items: ItemsArgument,
-    jury: JuryOption = Path("jury.toml"),
-    store: StoreOption = Path("run.db"),
-    baseline: Annotated[
-        str | None, typer.Option(help="Compare each item only with the item of this name.")
-    ] = None,
-    budget: Annotated[
-        int | None,
-        typer.Option(metavar="CALLS", help="Choose at most this many calls, the store's included."),
-    ] = None,
-    max_cost: Annotated[
-        float | None, typer.Option(help="The same for their cost, by the judges' prices.")
-    ] = None,
-    goal: Annotated[
-        str, typer.Option(help="What to spend on: each context's order or top, or the leaderboard.")
-    ] = "order",
-    top: Annotated[int | None, typer.Option(help="Only this many first places matter.")] = None,
-    confidence: Annotated[
-        float | None, typer.Option(help="Stop once the answer is this likely to be right, as 0.9.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the calls, tokens and cost, and ask nothing.")
-    ] = False,
-    out: Annotated[Path | None, typer.Option(help="Also write the verdicts as a table.")] = None,
-    engine: options.Engine = "local",
-    encoding: options.Encoding = None,
+    items: Path,
+    jury: Path,
+    store: Path,
+    dry_run: bool,
+    out: Path | None,
+    engine: str,
+    encoding: str | None,
+    **choice: Any,
 ) -> None:
-    """Ask a jury to compare texts, and store its verdicts."""
+    """Ask a jury to compare texts, and store its verdicts.
+
+    ITEMS is a table with context, context_text, item and text.
+    """
     import polars as pl
 
     from juryrank import collecting
-    from juryrank.exporting import check_destination, write_table
+    from juryrank.exporting import write_table
     from juryrank.reading import read_items
 
+    check_outputs([items, jury, store], out)
     texts = read_items(items, encoding=encoding)
-    choice: dict[str, Any] = {"baseline": baseline, "budget": budget, "max_cost": max_cost}
-    choice |= {"goal": goal, "top": top, "confidence": confidence}
     if dry_run:
         costs = collecting.estimate(texts, jury, store, **choice)
         if costs["cost"].is_null().all():
@@ -58,8 +55,6 @@ def collect(
         total = costs.select(pl.lit("total").alias("judge"), pl.exclude("judge").sum())
         print(format_table(pl.concat([costs, total]), max_rows=costs.height + 1))
         return
-    if out:
-        check_destination(out)
     try:
         verdicts = collecting.collect(texts, jury, store, engine=engine, **choice)
     except KeyboardInterrupt:
@@ -67,5 +62,5 @@ def collect(
         raise
     if out:
         write_table(verdicts.table, out)
-    command = "leaderboard" if goal == "leaderboard" else "rank"
+    command = "leaderboard" if choice["goal"] == "leaderboard" else "rank"
     tell("\n".join([*verdicts.notes, f"Next: juryrank {command} {store}"]))

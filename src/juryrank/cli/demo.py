@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from juryrank.cli import options
+from juryrank.cli.files import Inputs, Output
 from juryrank.errors import JuryError
 from juryrank.terminal import tell
 
@@ -11,20 +11,18 @@ _EXAMPLE = Path(__file__).parents[1] / "example"
 _FILES = ("items.jsonl", "jury.toml", "verdicts.csv")
 
 
-def demo(
-    out: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Copy the example's files here to try them.")
-    ] = None,
-    json: options.Json = False,
-) -> None:
+@click.command()
+@click.option("--out", metavar="FOLDER", type=options.PATH, help="Copy the example's files here.")
+@options.json
+def demo(out: Path | None, json: bool) -> None:
     """Rank a bundled example: real verdicts by small local models."""
     from juryrank.ranking import leaderboard
 
     if out is not None:
         _copy_example(out)
     tell("These verdicts were recorded from small local models; nothing is downloaded or asked.")
-    board = leaderboard(options.read_files([str(_EXAMPLE / "verdicts.csv")], None, None))
-    options.deliver(board, board.to_dict, board.items, json, None, 40)
+    board = leaderboard(Inputs((str(_EXAMPLE / "verdicts.csv"),)).read())
+    Output(json).deliver(board, board.to_dict, board.items)
     if out is None:
         tell("\nNext: juryrank demo --out example && juryrank rank example/verdicts.csv")
 

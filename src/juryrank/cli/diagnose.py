@@ -1,37 +1,36 @@
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from juryrank.cli import options
+from juryrank.cli.files import Inputs, Output, check_outputs
 from juryrank.terminal import tell
 
 
+@click.command()
+@options.labels
+@click.option("--by-aspect", is_flag=True, help="Give a row for each judge and aspect.")
+@click.option("--contested", type=options.PATH, help="Write the pairs that deserve a label.")
+@click.option(
+    "--most-contested", type=options.COUNT, default=50, help="How many pairs --contested gets."
+)
+@options.reads_verdicts
+@options.shows_results
 def diagnose(
-    files: options.Files,
-    labels: options.LabelFile = None,
-    by_aspect: Annotated[
-        bool, Option("--by-aspect", help="Give a row for each judge and aspect.")
-    ] = False,
-    contested: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Write the pairs that deserve a label, for --labels."),
-    ] = None,
-    most_contested: Annotated[int, Option(min=1, help="How many pairs --contested gets.")] = 50,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    json: options.Json = False,
-    out: options.Out = None,
-    rows: options.Rows = 40,
+    inputs: Inputs,
+    output: Output,
+    labels: str | None,
+    by_aspect: bool,
+    contested: Path | None,
+    most_contested: int,
 ) -> None:
-    """Measure each judge's consistency and biases, and advise on the jury."""
+    """Find each judge's biases, and advise on the jury."""
     from juryrank import diagnostics
     from juryrank.diagnostics.contested import write_for_labelling
     from juryrank.printing import Sections
 
-    options.check_outputs([*files, labels], out, contested)
-    judgements = options.read_files(files, column, encoding)
-    people = options.read_people(labels, encoding)
+    check_outputs([*inputs.files, labels], output.path, contested)
+    judgements, people = inputs.read(), inputs.people(labels)
     advice = diagnostics.advise(judgements, labels=people, most_contested=most_contested)
     if contested is not None:
         write_for_labelling(advice.contested, contested)
@@ -40,4 +39,4 @@ def diagnose(
     if by_aspect:
         table = diagnostics.diagnose(judgements, by_aspect=True, labels=people)
     shown = Sections(advice.sections(table)) if by_aspect else advice
-    options.deliver(shown, lambda: advice.to_dict() | {"judges": table}, table, json, out, rows)
+    output.deliver(shown, lambda: advice.to_dict() | {"judges": table}, table)

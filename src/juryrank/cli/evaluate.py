@@ -1,33 +1,30 @@
-from typing import Annotated
-
-from typer import Option
+import click
 
 from juryrank.cli import options
+from juryrank.cli.files import Inputs, Output, check_outputs
 
 
+@click.command()
+@click.option("--gold", metavar="FILE", required=True, help="People's item scores, or pairs.")
+@click.option(
+    "--method",
+    metavar="NAME",
+    multiple=True,
+    help="Fit only these; the first is the baseline. May be repeated.",
+)
+@click.option("--by-aspect", is_flag=True, help="Give a row for each aspect.")
+@options.reads_verdicts
+@options.shows_results
 def evaluate(
-    files: options.Files,
-    gold: Annotated[str, Option(metavar="FILE", help="People's item scores, or pairs with p.")],
-    method: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Fit only these; the first is the baseline. May be repeated."),
-    ] = None,
-    by_aspect: Annotated[bool, Option("--by-aspect", help="Give a row for each aspect.")] = False,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    json: options.Json = False,
-    out: options.Out = None,
-    rows: options.Rows = 40,
+    inputs: Inputs, output: Output, gold: str, method: tuple[str, ...], by_aspect: bool
 ) -> None:
-    """Compare every method and every single judge with people's labels."""
+    """Compare every method and judge with people's labels."""
     from juryrank import evaluation
     from juryrank.printing import Sections
 
-    options.check_outputs([*files, gold], out)
-    judgements = options.read_files(files, column, encoding)
-    people = options.read_people(gold, encoding)
+    check_outputs([*inputs.files, gold], output.path)
+    judgements, people = inputs.read(), inputs.people(gold)
     assert people is not None
-    comparison = evaluation.evaluate(judgements, people, methods=method)
+    comparison = evaluation.evaluate(judgements, people, methods=method or None)
     table = comparison.by_aspect if by_aspect else comparison.table
-    shown = Sections(comparison.sections(by_aspect))
-    options.deliver(shown, comparison.to_dict, table, json, out, rows)
+    output.deliver(Sections(comparison.sections(by_aspect)), comparison.to_dict, table)

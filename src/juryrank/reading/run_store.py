@@ -97,7 +97,9 @@ def _notes(
 ) -> tuple[str, ...]:
     notes = [f"Read {verdicts:,} verdicts from {path}."]
     if failed:
-        notes.append(f"Left out {failed:,} calls that failed; the next run asks them again.")
+        notes.append(
+            f"Left out {failed:,} calls that failed; a run without a budget asks them again."
+        )
     if outdated > 0:
         notes.append(f"Left out {outdated:,} replies about earlier texts, prompts or judges.")
     if voters:
