@@ -164,7 +164,10 @@ def interval_coverage(runs=30):
             replay = Replay(resampled(population, 80, seed).drop("draw"))
             tables = {
                 "goal leaderboard": replay.table(replay.chosen(800, Goal(pooled=True), seed)),
-                "goal order": replay.table(replay.chosen(800, seed=seed)),
+                "goal order": replay.table(replay.chosen(800, seed=seed)).with_columns(
+                    # As the store marks them: all but the first round, which is a random path.
+                    targeted=pl.row_index() >= replay.field.rows - 80
+                ),
                 "random": replay.verdicts.sample(800, seed=seed),
             }
             for arm, table in tables.items():

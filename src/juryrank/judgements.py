@@ -21,8 +21,9 @@ class Judgements:
         table: Always has the text columns `context`, `aspect`, `judge`, `a` (shown first) and
             `b`, and `p`, the probability that `a` is better. Where the source has them:
             `count` (how many verdicts the row stands for), `len_a` and `len_b` (null where
-            unknown), `wording` (which wording of the judge's prompt was used) and `rated`
-            (true if the row was derived from two pointwise ratings, so that it has no order).
+            unknown), `wording` (which wording of the judge's prompt was used), `rated`
+            (true if the row was derived from two pointwise ratings, so that it has no order)
+            and `targeted` (true if a budget picked the pair for being close in its context).
         failures: How many verdicts failed or were unreadable, by `judge` and `aspect`.
         notes: Sentences that say what was read, what was left out and why.
         stores: The run stores among the sources, which also hold the items' texts.

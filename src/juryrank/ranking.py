@@ -10,8 +10,9 @@ import polars as pl
 from juryrank.errors import JuryError, JuryWarning
 from juryrank.fitting.coded import Coded
 from juryrank.fitting.fit import Fit, cautions_about
-from juryrank.fitting.loading import load
+from juryrank.fitting.loading import load, open_source
 from juryrank.fitting.methods import DEFAULT_METHOD, Method, choose_method
+from juryrank.fitting.sampling import fair_sample
 from juryrank.judgements import Labels
 from juryrank.maths.labels import Labelled
 from juryrank.reading import Source, read_labels
@@ -42,7 +43,7 @@ def rank(
     from juryrank.fitting.contexts import fit_contexts
 
     chosen = choose_method(method, ridge, labels is not None)
-    with load(judgements, engine) as coded:
+    with load(open_source(judgements), engine) as coded:
         items, fit, borrowed = fit_contexts(coded, chosen, _labelled(labels, coded), borrow)
     if borrowed:
         share = max(borrowed, 0.01)
@@ -86,10 +87,13 @@ def leaderboard(
     chosen = choose_method(method, ridge, labels is not None)
     if length_control and not chosen.robust:
         raise JuryError(f"length control is part of {DEFAULT_METHOD}, not of {method}")
-    with load(judgements, engine, lengths=length_control) as coded:
+    opened = open_source(judgements)
+    opened, notes = (opened, []) if isinstance(opened, Stream) else fair_sample(opened)
+    with load(opened, engine, lengths=length_control) as coded:
         labelled = _labelled(labels, coded)
         request = Request(chosen, labelled, intervals, remove_self_preference)
         items, fit, spread = fit_systems(coded, request)
+    fit.notes.extend(notes)
     return Leaderboard(**_common(items, fit, chosen), _spread=spread)
 
 

@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import sqlite3
@@ -182,3 +183,23 @@ def test_a_dry_run_asks_and_stores_nothing(server, spend, store, capsys):
     spend(*judges, items=make_items(1, 5))
     assert estimate(ITEMS, judges, store, budget=100)["calls"].sum() == 60
     assert estimate(ITEMS, judges, store, budget=1000)["calls"].sum() == 200
+
+
+def test_pairs_picked_for_being_close_do_not_bias_a_leaderboard(spend, tmp_path):
+    truth = jr.simulate(60, 5, system_spread=1).gold
+    items = truth.select("context", "item", text=pl.col("score").cast(pl.String))
+
+    def judge(text_a, text_b):
+        return 1 / (1 + math.exp(float(text_b) - float(text_a)))
+
+    part = spend(judge, items=items, budget=600)
+    part.table.write_csv(tmp_path / "exported.csv")
+    whole = jr.leaderboard(spend(judge, items=items))
+    assert not whole.notes
+    for source in (part, tmp_path / "exported.csv"):
+        board = jr.leaderboard(source)
+        assert "Left out 360 of 600 verdicts" in board.notes[-1]
+        both = board.items.join(whole.items, on="item")
+        assert both["score_right"].is_between(both["low"], both["high"]).all()
+    biased = jr.leaderboard(part.table.drop("targeted")).items
+    assert biased["high"][0] < whole.items["score"][0]

@@ -19,10 +19,6 @@ class Goal:
     top: int | None = None
     confidence: float | None = None
 
-    @property
-    def name(self) -> str:
-        return "leaderboard" if self.pooled else "top" if self.top else "order"
-
     def __str__(self) -> str:
         answer = "order" if self.top is None else "winner" if self.top == 1 else f"top {self.top}"
         return f"the leaderboard's {answer}" if self.pooled else f"a context's {answer}"

@@ -25,6 +25,8 @@ def ask_missing(plan: Plan, path: Path, progress: bool = True, engine: str = "lo
             {judge: plan.missing(judge, session.store) for judge in judges},
             counts={judge: sum(1 for _ in plan.missing(judge, session.store)) for judge in judges},
         )
+        if not any(tally.stopped for tally in session.runner.tallies.values()):
+            session.store.accounts.note_completion()
 
 
 class Session:

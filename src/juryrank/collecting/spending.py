@@ -16,10 +16,6 @@ from juryrank.collecting.session import Session, open_session
 from juryrank.errors import JuryError
 
 _LEFTOVERS_PER_ROUND = 200  # for each judge
-_NOT_FOR_A_LEADERBOARD = (
-    "These pairs were chosen for being close in their context, which would bias a leaderboard. "
-    "For one, collect into a new store with the goal 'leaderboard'."
-)
 
 
 def spend(
@@ -30,10 +26,9 @@ def spend(
     with open_session(plan, path, progress, engine, outlook.purse) as session:
         run = _Run(outlook, session)
         run.to_the_end()
-        field = outlook.roster.field
-        partial = outlook.purse.calls < field.calls
-        notes = [_NOT_FOR_A_LEADERBOARD] if partial and field.recurs and not goal.pooled else []
-        notes.append(outlook.describe_spending())
+        if len(outlook.roster.asked(session.store)) >= outlook.roster.field.calls:
+            session.store.accounts.note_completion()
+        notes = [outlook.describe_spending()]
         if goal.confidence:
             reached = run.confidence(outlook.roster.asked(session.store))
             state = "Settled" if reached >= goal.confidence else "Not settled"
@@ -93,9 +88,10 @@ class _Run:
         if self._goal.confidence and self.confidence(asked) >= self._goal.confidence:
             return []
         available = np.isin(self._roster.field.names.judge.to_list(), judges)
-        chosen = self._outlook.sampler(self._store).choose(asked, available)
-        calls = self._roster.calls(chosen) or self._leftovers()
-        self._store.accounts.begin_round(self._goal.name, self._purpose, (c.key for c in calls))
+        sampler = self._outlook.sampler(self._store)
+        calls = self._roster.calls(sampler.choose(asked, available)) or self._leftovers()
+        targeted = not self._goal.pooled and not len(sampler.links(asked, available))
+        self._store.accounts.begin_round(self._purpose, (call.key for call in calls), targeted)
         return calls
 
     def _leftovers(self) -> list[Call]:

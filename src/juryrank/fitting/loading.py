@@ -12,6 +12,7 @@ import numpy as np
 from juryrank.engines import check_engine
 from juryrank.fitting.coded import Coded, shard_of_context, split
 from juryrank.fitting.encoding import Encoder
+from juryrank.judgements import Judgements
 from juryrank.maths.design import Verdicts
 from juryrank.maths.shards import Engine, Shards
 from juryrank.reading import Source, read
@@ -20,11 +21,14 @@ from juryrank.reading.streaming import Stream, stream
 ROWS_PER_STORED_SHARD = 1_000_000
 
 
+def open_source(source: Source | Stream) -> Judgements | Stream:
+    return source if isinstance(source, Stream) else stream(source) or read(source)
+
+
 @contextmanager
-def load(source: Source | Stream, engine: str, lengths: bool = False) -> Iterator[Coded]:
+def load(opened: Judgements | Stream, engine: str, lengths: bool = False) -> Iterator[Coded]:
     """The shards last until the block ends."""
     check_engine(engine)
-    opened = source if isinstance(source, Stream) else stream(source) or read(source)
     with ExitStack() as stack:
         cluster = None
         if engine == "ray":

@@ -112,7 +112,7 @@ def _weigh_crowd(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trus
     """For many judges who share few items. Copies cannot be told, so each stands alone."""
     support, evidence = agreement.correlation, np.maximum(agreement.freedom, 0)
     typical = max(float(ratio((support * evidence).sum(), evidence.sum())), 0.05)
-    noise = (1 - typical**2) ** 2
+    noise = max(1 - typical**2, 1e-3) ** 2
     scatter = (evidence * (support - typical) ** 2).sum() - noise * (evidence > 0).sum()
     variance = max(float(ratio(scatter, evidence.sum())), 0)
     expected = typical + (support - typical) * variance * evidence / (variance * evidence + noise)

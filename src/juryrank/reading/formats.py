@@ -35,7 +35,7 @@ def _own(*names: str) -> dict[str, Sequence[str]]:
 _GROUPS = _own("context", "aspect", "judge")
 _OPTIONAL = {
     **_GROUPS,
-    **_own("len_a", "len_b", "wording", "rated"),
+    **_own("len_a", "len_b", "wording", "rated", "targeted"),
     "count": ["count", "weight"],
 }
 _VERDICT = _own("p", *WINNER_COLUMNS)

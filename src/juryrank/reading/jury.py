@@ -18,8 +18,8 @@ from juryrank.reading.sheet import Sheet
 from juryrank.reading.sources import Source, Walk
 from juryrank.reading.table import Table, counted
 
-_COLUMNS = (*NAME_COLUMNS, "p", "count", "len_a", "len_b", "wording", "rated")
-_WHERE_ABSENT = {"count": 1.0, "rated": False, "wording": "1"}
+_COLUMNS = (*NAME_COLUMNS, "p", "count", "len_a", "len_b", "wording", "rated", "targeted")
+_WHERE_ABSENT = {"count": 1.0, "rated": False, "targeted": False, "wording": "1"}
 
 
 def read(

@@ -45,8 +45,9 @@ def finish_pairs(table: Table) -> None:
         table.leave_out(table["count"] == 0, "the count is 0")
     if "wording" in table:
         tidy_names(table, "wording")
-    if "rated" in table and table["rated"].dtype != pl.Boolean:
-        table.assign(rated=as_text(table, "rated").str.to_lowercase().eq_missing("true"))
+    for flag in ("rated", "targeted"):
+        if flag in table and table[flag].dtype != pl.Boolean:
+            table.assign(**{flag: as_text(table, flag).str.to_lowercase().eq_missing("true")})
     table.frame = table.frame.select(ROW, "^[^_].*$")  # without the adapters' own columns
     table.leave_out(table.compute(pl.col("a") == pl.col("b")), "an item is compared with itself")
 

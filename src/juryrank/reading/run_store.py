@@ -10,8 +10,10 @@ import polars as pl
 from juryrank.errors import JuryError
 from juryrank.judgements import NAME_COLUMNS, Judgements
 from juryrank.store import connect
+from juryrank.store.accounts import Accounts
 
 _VERDICT = np.dtype([("key_a", "i8"), ("key_b", "i8"), ("p", "f8")])
+_KEYS = dict.fromkeys(("key_a", "key_b"), pl.Int64)
 _FAILED = -1
 _VOTERS = """
     SELECT judge FROM seats
@@ -42,9 +44,10 @@ def read_store(path: Path) -> Judgements:
         count=pl.len().cast(pl.Int64)
     )
     wording = ["wording"] if any(seat[2] != "1" for seat in seats) else []
+    targeted = ["targeted"] if table["targeted"].any() else []
     silent = {seat[0] for seat in seats} - set(table["judge"].unique())
     return Judgements(
-        table.select(*NAME_COLUMNS, "p", "len_a", "len_b", *wording),
+        table.select(*NAME_COLUMNS, "p", "len_a", "len_b", *wording, *targeted),
         failures,
         _notes(path, table.height, failed.height, stored - outcomes.height, voters, silent),
         (path,),
@@ -76,6 +79,7 @@ def _outcomes(database: sqlite3.Connection, setup: int, items: pl.DataFrame) -> 
     """One setup's calls on the current items, in the items' order."""
     query = f"SELECT a, b, coalesce(p, {_FAILED}) FROM verdicts WHERE setup = ?"
     verdicts = pl.from_numpy(np.fromiter(database.execute(query, (setup,)), _VERDICT))
+    targeted = pl.DataFrame(Accounts(database).targeted(setup), _KEYS, orient="row")
     first, second = (
         items.rename({"item": side, "key": f"key_{side}", "len": f"len_{side}"})
         .with_row_index(f"row_{side}")
@@ -84,10 +88,11 @@ def _outcomes(database: sqlite3.Connection, setup: int, items: pl.DataFrame) -> 
     )
     return (
         verdicts.lazy()
+        .join(targeted.lazy().with_columns(targeted=True), on=list(_KEYS), how="left")
         .join(first, on="key_a")
         .join(second, on=["context", "key_b"])
         .sort("row_a", "row_b")
-        .select("context", "a", "b", "p", "len_a", "len_b")
+        .select("context", "a", "b", "p", "len_a", "len_b", pl.col("targeted").fill_null(False))
         .collect()
     )
 

@@ -76,7 +76,8 @@ def stream(source: Source, columns: Mapping[str, str] | None = None) -> Stream |
     heads = [_slice(path, 0, 1000) for path, count in rows.items() if count]
     format, table = adapt(heads[0], known_columns(columns))
     alike = all(head.headers == heads[0].headers for head in heads)
-    if format is PAIRWISE and alike and (len(rows) == 1 or "judge" in table):
+    whole = "targeted" in table  # a leaderboard must see every row to tell which to keep
+    if format is PAIRWISE and alike and not whole and (len(rows) == 1 or "judge" in table):
         return Stream(rows, columns)
     return None
 

@@ -30,19 +30,32 @@ class Accounts:
         return self._database.execute(query)
 
     def lost_requests(self) -> Iterable[tuple[int, int, int, float]]:
-        exists = self._database.execute("PRAGMA table_info(lost_requests)").fetchall()
-        return self._database.execute("SELECT * FROM lost_requests") if exists else []
+        return self._database.execute("SELECT * FROM lost_requests") if self._exist else []
 
     def record_lost(self, key: Key, cost: float) -> None:
         with self._database as database:
             database.execute("INSERT INTO lost_requests VALUES (?, ?, ?, ?)", (*key, cost))
 
-    def begin_round(self, goal: str, purpose: int, keys: Iterable[Key]) -> None:
+    def begin_round(self, purpose: int, keys: Iterable[Key], targeted: bool) -> None:
         with self._database as database:
-            database.execute("INSERT OR IGNORE INTO goals VALUES (?)", (goal,))
             database.execute("DELETE FROM round")
             rows = ((purpose, *key) for key in keys)
             database.executemany("INSERT INTO round VALUES (?, ?, ?, ?)", rows)
+            if targeted:
+                database.execute("INSERT OR IGNORE INTO targeted SELECT setup, a, b FROM round")
+
+    def targeted(self, setup: int) -> list[tuple[int, int]]:
+        query = "SELECT a, b FROM targeted WHERE setup = ?"
+        return self._database.execute(query, (setup,)).fetchall() if self._exist else []
+
+    def note_completion(self) -> None:
+        """Once every call of the run has been asked, how some were picked no longer matters."""
+        if self._exist:
+            with self._database as database:
+                database.execute(
+                    "DELETE FROM targeted WHERE setup IN (SELECT setup FROM seats) "
+                    "AND a IN (SELECT key FROM item_keys) AND b IN (SELECT key FROM item_keys)"
+                )
 
     def rest_of_round(self, purpose: int) -> list[Key]:
         """The calls that have had no reply, if the round was chosen for the same purpose."""
@@ -51,3 +64,7 @@ class Accounts:
             "WHERE purpose = ? AND voted IS NULL ORDER BY round.rowid"
         )
         return self._database.execute(query, (purpose,)).fetchall()
+
+    @property
+    def _exist(self) -> bool:
+        return bool(self._database.execute("PRAGMA table_info(targeted)").fetchall())

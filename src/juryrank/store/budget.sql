@@ -16,5 +16,11 @@ CREATE TABLE IF NOT EXISTS round (
     b INTEGER NOT NULL
 );
 
--- What rounds were ever chosen for: order, top or leaderboard. The first two bias a leaderboard.
-CREATE TABLE IF NOT EXISTS goals (goal TEXT PRIMARY KEY);
+-- Calls picked for being close in their context. They would bias a leaderboard until the rest of
+-- the design has been asked too.
+CREATE TABLE IF NOT EXISTS targeted (
+    setup INTEGER NOT NULL,
+    a INTEGER NOT NULL,
+    b INTEGER NOT NULL,
+    PRIMARY KEY (setup, a, b)
+) WITHOUT ROWID;

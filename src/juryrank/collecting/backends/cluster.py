@@ -20,7 +20,9 @@ class Workers:
         self._ray = ray
         self._actor = ray.remote(_Worker)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus: list[dict[str, float]] = [{"num_gpus": 1} for node in nodes for _ in range(int(node.get("GPU", 0)))]
+        gpus: list[dict[str, float]] = [
+            {"num_gpus": 1} for node in nodes for _ in range(int(node.get("GPU", 0)))
+        ]
         self._needs = gpus or [{"num_cpus": node["CPU"]} for node in nodes if node.get("CPU")]
         if not self._needs:
             raise JuryError("the Ray cluster has no CPU or GPU to run a local judge on")
