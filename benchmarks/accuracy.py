@@ -98,15 +98,18 @@ def simulations(_):
 
 def spoilers(sets):
     hanna = sets["hanna"]
+    first_prompt = hanna.only(x for x in hanna.judges if x.endswith("prompt1"))
     sound = {
-        "hanna, prompt 1": hanna.only(x for x in hanna.judges if x.endswith("prompt1")),
+        "hanna, prompt 1": juries.both_orders(first_prompt),
         "prd_vicuna80": sets["prd_vicuna80"],
         "simulated": juries.simulated(contexts=200, taste=[0.4, 0.5, 0.6, 0.8, 1.2], seed=100),
     }
+    rows = {}
     for name, case in sound.items():
         for fault, jury in {"none": case, **juries.spoiled(case)}.items():
-            scores = {method: jury.agreement(method) for method in ("avg-prob", "bt-sigma")}
-            yield {"Jury": name, "Fault": fault, **scores, "default": jury.agreement()}
+            scores = (jury.agreement(x) for x in ("avg-prob", "bt-sigma", "robust-bt-sigma"))
+            rows.setdefault(fault, {"Fault": fault})[name] = " / ".join(f"{x:.1f}" for x in scores)
+    return rows.values()
 
 
 def labels(sets):

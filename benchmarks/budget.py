@@ -101,8 +101,7 @@ def cases():
     if juries.DATA.is_dir():
         prd, hanna = juries.real("prd_vicuna80"), juries.real("hanna", "scores", "gold")
         yield "prd_vicuna80", prd.verdicts, 20, {"gold": prd.gold}
-        rated = hanna.verdicts.drop("rated")
-        both = pl.concat([rated, rated.with_columns(a="b", b="a", p=1 - pl.col("p"))])
+        both = juries.both_orders(hanna).verdicts
         yield "hanna", both, 1, {"gold": hanna.gold, "shares": (0.025, 0.05, 0.1)}
     simulated = {
         "probabilities": {},

@@ -62,6 +62,13 @@ def one_order(case, seed=0):
     return replace(case, verdicts=shuffled.filter(pair.is_first_distinct()))
 
 
+def both_orders(case):
+    """Ratings as a pairwise judge would give them, in both orders."""
+    verdicts = case.verdicts.drop("rated")
+    swapped = verdicts.with_columns(a="b", b="a", p=1 - pl.col("p"))
+    return replace(case, verdicts=pl.concat([verdicts, swapped]))
+
+
 def simulated(**options):
     jury = jr.simulate(**options)
     return Case(jury.table, jury.gold)
@@ -101,6 +108,11 @@ def spoiled(case, seed=0):
         noise = 0.3 * logits.std() * _tastes(worst, random) / np.sqrt(2)
         return _with_logits(worst, f"copy-{number}", logits + noise)
 
+    def shaky_copy(number):
+        noise = 0.5 * logits.std() * random.normal(size=len(worst))
+        shaky = _with_logits(worst, f"copy-{number}", logits + noise)
+        return shaky.with_columns(pl.col("p").round()) if votes else shaky
+
     def joined_by(*others):
         return replace(case, verdicts=pl.concat([case.verdicts, *others]))
 
@@ -110,6 +122,7 @@ def spoiled(case, seed=0):
     return {
         "worst judge 8× louder": replace(case, verdicts=pl.concat([rest, louder])),
         "four noisy copies of the worst": joined_by(*map(copy, range(4))),
+        "the same, with noise in each verdict": joined_by(*map(shaky_copy, range(4))),
         "three confident random judges": joined_by(
             *(_with_logits(worst, f"random-{n}", 6 * _tastes(worst, random)) for n in range(3))
         ),

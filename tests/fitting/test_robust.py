@@ -31,9 +31,9 @@ def test_agreement_with_people_on_real_juries(shared_data, files, floor):
     assert juries.real(*files).agreement() >= floor
 
 
-@pytest.mark.parametrize("votes", [False, True])
-def test_spoilers_cost_at_most_half_a_point(votes):
-    sound = juries.simulated(contexts=400, taste=[0.4, 0.5, 0.6, 0.8, 1.2], votes=votes, seed=7)
+@pytest.mark.parametrize("kind", [{}, {"votes": True}, {"noise": 0}], ids=str)
+def test_spoilers_cost_at_most_half_a_point(kind):
+    sound = juries.simulated(contexts=400, taste=[0.4, 0.5, 0.6, 0.8, 1.2], seed=7, **kind)
     costs = {name: sound.agreement() - x.agreement() for name, x in juries.spoiled(sound).items()}
     assert max(costs.values()) <= 0.5, costs
 

@@ -11,8 +11,7 @@ from juryrank.diagnostics.estimates import Estimate
 from juryrank.maths.arrays import Floats, Ints, position_in, ratio
 from juryrank.maths.graph import Graph
 from juryrank.maths.opinions import Agreement, Opinions, agreement_by_pair, agreement_with_rest
-
-LARGEST_PANEL = 200
+from juryrank.maths.trust import LARGEST_PANEL
 
 _MOST_OPINIONS = 4_000_000
 _LEAST_OVERLAP = 5

@@ -96,7 +96,7 @@ def _sensitivities(
     pooled: Design, skills: Floats, model: Explanation
 ) -> tuple[sparse.coo_array, sparse.coo_array]:
     """What each judge adds to each item's equation, and how its coefficients lower that."""
-    verdicts, (judges, width) = pooled.verdicts, model.coefficients.shape
+    verdicts, judges = pooled.verdicts, len(model.weight)
     regression = model.regression(verdicts, row_gaps(pooled, skills))
     q = sigmoid(regression.logits(model.coefficients))
     ends = np.concatenate(row_nodes(verdicts, pooled.nodes, pooled.sizes))
@@ -108,7 +108,6 @@ def _sensitivities(
         entries = (np.concatenate(values), (rows, np.tile(ends, len(columns))))
         return sparse.coo_array(entries, shape=(judges * len(columns), len(skills)))
 
-    assert len(regression.features) == width
     return by_item([verdicts.p - q]), by_item([q * (1 - q) * x for x in regression.features])
 
 

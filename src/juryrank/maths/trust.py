@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -73,39 +74,65 @@ def learn_trust(
 
 def _weigh_panel(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trust:
     """For judges who share many items, so that every two can be compared."""
-    correlation = agreement.correlation
-    freedom = agreement.freedom * (1 - np.eye(len(correlation)))
-    evidence = freedom.max(axis=1)
-    overlap = freedom / (freedom + _PRIOR_AGREEMENTS)
-    # One disagreement is assumed, so that a short run of agreement does not pass for a copy.
-    surely = correlation - ratio(np.array(2.0), freedom, 2)
-    closeness = np.where(freedom > 0, np.maximum(np.abs(correlation) + surely - correlation, 0), 0)
-    originality = (1.02 - closeness.max(axis=1)) ** 1.5
-
-    informative: Floats = np.ones(len(correlation))
-    for _ in range(3):
-        say = (
-            overlap * (1.02 - closeness) * np.abs(correlation) * originality * (informative + 1e-3)
-        )
-        endorsement = _row_means(correlation, say)
-        informative = _informative(endorsement, evidence, endorsement.max())
-
-    steadiness = _steadiness(own, leanings)
-    decisive = ratio(own.decided, own.verdicts) ** 0.25
-    composure = steadiness * decisive * (1 - leanings.lean_share)
-    standing = informative**2 * originality * (composure + 1e-3) ** _STANDING_POWER
-    corroboration, redundancy = np.ones((2, len(correlation)))
-    for _ in range(_ROUNDS):
-        say = overlap * standing * (corroboration + 0.01) ** 2 / redundancy
-        support = _row_means(correlation, say)
-        best = max((support * informative).max() / (informative.max() + 1e-300), 0.05)
-        corroboration = _relative(support, best, evidence)
-        merited = _CLOSEST_ON_MERIT * np.outer(corroboration, corroboration)
-        redundancy = 1 + np.maximum((surely - merited) / (1 - merited), 0) @ informative
-
+    panel, retest = _Panel.of(agreement), _Retest.of(own, leanings)
+    informative = panel.informative()
+    # Being untested is no evidence either way, so it only halves a judge's standing.
+    composure = retest.steadiness(untested=retest.best * 0.5 ** (1 / _STANDING_POWER))
+    composure *= ratio(own.decided, own.verdicts) ** 0.25 * (1 - leanings.lean_share)
+    standing = informative**2 * panel.originality * (composure + 1e-3) ** _STANDING_POWER
+    corroboration, redundancy = panel.corroborate(standing, informative)
     spread = ratio(np.diag(agreement.own_squares), np.diag(agreement.freedom))
-    clarity = _clarity(spread, own, evidence)
-    return _trust(own, informative, corroboration, steadiness, clarity, redundancy)
+    clarity = _clarity(spread, own, panel.evidence)
+    return _trust(own, informative, corroboration, retest.steadiness(), clarity, redundancy)
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """Every two judges: their correlation, and how well it is known."""
+
+    correlation: Floats
+    overlap: Floats
+    doubt: Floats
+    evidence: Floats
+
+    @staticmethod
+    def of(agreement: Agreement) -> _Panel:
+        freedom = agreement.freedom * (1 - np.eye(len(agreement.freedom)))
+        overlap = freedom / (freedom + _PRIOR_AGREEMENTS)
+        # One disagreement is assumed, so that a short run of agreement does not pass for a copy.
+        doubt = ratio(np.array(2.0), freedom, empty=2)
+        return _Panel(agreement.correlation, overlap, doubt, freedom.max(axis=1))
+
+    @cached_property
+    def distance(self) -> Floats:
+        """Near 0 for a copy or an inverted copy, and near 1 for unrelated judges."""
+        return 1.02 - np.maximum(np.abs(self.correlation) - self.doubt, 0)
+
+    @cached_property
+    def originality(self) -> Floats:
+        return self.distance.min(axis=1) ** 1.5
+
+    def informative(self) -> Floats:
+        """Go by a judge's strongest relations: one ally is enough, and enemies count against it."""
+        informative: Floats = np.ones(len(self.correlation))
+        say = self.overlap * self.distance * np.abs(self.correlation) * self.originality
+        for _ in range(3):
+            endorsement = _row_means(self.correlation, say * (informative + 1e-3))
+            informative = _informative(endorsement, self.evidence, endorsement.max())
+        return informative
+
+    def corroborate(self, standing: Floats, informative: Floats) -> tuple[Floats, Floats]:
+        """Corroboration and redundancy, each of which is needed to find the other."""
+        corroboration, redundancy = np.ones((2, len(standing)))
+        for _ in range(_ROUNDS):
+            say = self.overlap * standing * (corroboration + 0.01) ** 2 / redundancy
+            support = _row_means(self.correlation, say)
+            best = max((support * informative).max() / (informative.max() + 1e-300), 0.05)
+            corroboration = _relative(support, best, self.evidence)
+            merited = _CLOSEST_ON_MERIT * np.outer(corroboration, corroboration)
+            kinship = np.maximum((self.correlation - self.doubt - merited) / (1 - merited), 0)
+            redundancy = 1 + kinship @ informative
+        return corroboration, redundancy
 
 
 def _weigh_crowd(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trust:
@@ -119,7 +146,8 @@ def _weigh_crowd(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trus
     informative = _informative(support, evidence, typical)
     alone = np.ones(len(support))
     corroboration = np.clip(expected / typical, 0, 2)
-    return _trust(own, informative, corroboration, _steadiness(own, leanings), alone, alone)
+    steadiness = _Retest.of(own, leanings).steadiness()
+    return _trust(own, informative, corroboration, steadiness, alone, alone)
 
 
 def _trust(
@@ -160,23 +188,37 @@ def _relative(support: Floats, best: float, evidence: Floats) -> Floats:
     return np.minimum((1 - shortfall) / _AS_GOOD_AS_BEST, 1)
 
 
-def _steadiness(own: Conduct, leanings: Leanings) -> Floats:
-    """The share of a judge's signal that survives a swap of the order.
+@dataclass(frozen=True)
+class _Retest:
+    """The share of each judge's signal that survives a swap of the order.
 
     A judge that never wavers is consistent by construction, and counts as untested, as does one
     that saw a single order. Its position bias is then all that is known against it.
     """
-    retest = ratio(own.retest_products, own.retest_power)
-    # A drift that never varies is what an inexact `shift` leaves, and no sign of wavering.
-    drift_variance = ratio(own.drift_squares, own.unsure, 1) - ratio(own.drift, own.unsure) ** 2
-    wavers = (retest < 1 - 1e-6) & ~(leanings.soft & (drift_variance < 1e-8))
-    tested = np.where((own.retest_power > 1e-9) & wavers, own.retested, 0)
-    measured = (1 + retest) / 2
-    typical = ratio((measured * tested).sum(), tested.sum())
-    measured = typical + (measured - typical) * tested / (tested + _PRIOR_RETESTS)
-    untested = _UNTESTED_STEADINESS * (1 - leanings.lean_share)
-    certainty = tested / (tested + 1)
-    return np.maximum(certainty * measured + (1 - certainty) * untested, 0)
+
+    measured: Floats
+    certainty: Floats
+    unbiased: Floats
+
+    @staticmethod
+    def of(own: Conduct, leanings: Leanings) -> _Retest:
+        retest = ratio(own.retest_products, own.retest_power)
+        # A drift that never varies is what an inexact `shift` leaves, and no sign of wavering.
+        drift_variance = ratio(own.drift_squares, own.unsure, 1) - ratio(own.drift, own.unsure) ** 2
+        wavers = (retest < 1 - 1e-6) & ~(leanings.soft & (drift_variance < 1e-8))
+        tested = np.where((own.retest_power > 1e-9) & wavers, own.retested, 0)
+        measured = (1 + retest) / 2
+        typical = ratio((measured * tested).sum(), tested.sum())
+        measured = typical + (measured - typical) * tested / (tested + _PRIOR_RETESTS)
+        return _Retest(measured, tested / (tested + 1), 1 - leanings.lean_share)
+
+    @property
+    def best(self) -> float:
+        return float(self.measured.max(initial=_UNTESTED_STEADINESS))
+
+    def steadiness(self, untested: float = _UNTESTED_STEADINESS) -> Floats:
+        assumed = untested * self.unbiased
+        return np.maximum(self.certainty * self.measured + (1 - self.certainty) * assumed, 0)
 
 
 def _clarity(spread: Floats, own: Conduct, evidence: Floats) -> Floats:
