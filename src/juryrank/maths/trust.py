@@ -38,6 +38,8 @@ _MOST_AT_STAKE = 0.8
 _BROAD_DISSENT = 0.15
 _AS_GOOD_AS_BEST = 0.95
 _CLOSEST_ON_MERIT = 0.98
+_FAINT_AGREEMENT = 0.4  # of a good judge's
+_PRESUMPTION = 4
 _ROUNDS = 5
 
 
@@ -75,11 +77,12 @@ def learn_trust(
 def _weigh_panel(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trust:
     """For judges who share many items, so that every two can be compared."""
     panel, retest = _Panel.of(agreement), _Retest.of(own, leanings)
-    informative = panel.informative()
+    informative, endorsement = panel.screen(retest.presumption)
     # Being untested is no evidence either way, so it only halves a judge's standing.
     composure = retest.steadiness(untested=retest.best * 0.5 ** (1 / _STANDING_POWER))
     composure *= ratio(own.decided, own.verdicts) ** 0.25 * (1 - leanings.lean_share)
-    standing = informative**2 * panel.originality * (composure + 1e-3) ** _STANDING_POWER
+    standing = (informative * endorsement) ** 2 * panel.originality
+    standing *= (composure + 1e-3) ** _STANDING_POWER
     corroboration, redundancy = panel.corroborate(standing, informative)
     spread = ratio(np.diag(agreement.own_squares), np.diag(agreement.freedom))
     clarity = _clarity(spread, own, panel.evidence)
@@ -112,14 +115,17 @@ class _Panel:
     def originality(self) -> Floats:
         return self.distance.min(axis=1) ** 1.5
 
-    def informative(self) -> Floats:
-        """Go by a judge's strongest relations: one ally is enough, and enemies count against it."""
+    def screen(self, presumption: Floats) -> tuple[Floats, Floats]:
+        """The chance that each judge is informative, and how well it is endorsed, up to 1.
+
+        Both go by its strongest relations: one ally is enough, and enemies count against it.
+        """
         informative: Floats = np.ones(len(self.correlation))
         say = self.overlap * self.distance * np.abs(self.correlation) * self.originality
         for _ in range(3):
             endorsement = _row_means(self.correlation, say * (informative + 1e-3))
-            informative = _informative(endorsement, self.evidence, endorsement.max())
-        return informative
+            informative = _informative(endorsement, self.evidence, endorsement.max(), presumption)
+        return informative, np.clip(2 * ratio(endorsement, endorsement.max(), 1), 0.01, 1)
 
     def corroborate(self, standing: Floats, informative: Floats) -> tuple[Floats, Floats]:
         """Corroboration and redundancy, each of which is needed to find the other."""
@@ -143,11 +149,11 @@ def _weigh_crowd(agreement: Agreement, own: Conduct, leanings: Leanings) -> Trus
     scatter = (evidence * (support - typical) ** 2).sum() - noise * (evidence > 0).sum()
     variance = max(float(ratio(scatter, evidence.sum())), 0)
     expected = typical + (support - typical) * variance * evidence / (variance * evidence + noise)
-    informative = _informative(support, evidence, typical)
+    retest = _Retest.of(own, leanings)
+    informative = _informative(support, evidence, typical, retest.presumption)
     alone = np.ones(len(support))
     corroboration = np.clip(expected / typical, 0, 2)
-    steadiness = _Retest.of(own, leanings).steadiness()
-    return _trust(own, informative, corroboration, steadiness, alone, alone)
+    return _trust(own, informative, corroboration, retest.steadiness(), alone, alone)
 
 
 def _trust(
@@ -174,11 +180,13 @@ def normalised(weight: Floats, verdicts: Floats) -> Floats:
     return np.maximum(weight / mean, LEAST_WEIGHT) if mean > 0 else np.ones(len(weight))
 
 
-def _informative(agreement: Floats, evidence: Floats, good_agreement: float) -> Floats:
+def _informative(
+    agreement: Floats, evidence: Floats, good_agreement: float, presumption: Floats
+) -> Floats:
     """The chance that a judge agrees with the others at least faintly, rather than not at all."""
-    faint = 0.3 * max(good_agreement, 0.2)
+    faint = _FAINT_AGREEMENT * max(good_agreement, 0.2)
     precision = evidence / (1 + 0.02**2 * evidence)
-    return sigmoid(2 + (agreement - faint / 2) * faint * precision)
+    return sigmoid(presumption + (agreement - faint / 2) * faint * precision)
 
 
 def _relative(support: Floats, best: float, evidence: Floats) -> Floats:
@@ -215,6 +223,11 @@ class _Retest:
     @property
     def best(self) -> float:
         return float(self.measured.max(initial=_UNTESTED_STEADINESS))
+
+    @property
+    def presumption(self) -> Floats:
+        """The prior log odds that a judge is informative: a tested, steady one is seldom noise."""
+        return _PRESUMPTION * np.clip((self.steadiness() - _UNTESTED_STEADINESS) / 0.25, 0, 1)
 
     def steadiness(self, untested: float = _UNTESTED_STEADINESS) -> Floats:
         assumed = untested * self.unbiased
