@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-_PATIENCE = 3.0  # seconds spent on repeats, of which the best counts
+_PATIENCE = 2.0  # seconds spent on repeats, of which the best counts
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def measure(prepare, *arguments, limit=60):
     process.start()
     sender.close()
     answers.recv()
-    cost = answers.recv() if answers.poll(limit + _PATIENCE) else None
+    cost = answers.recv() if answers.poll(limit) else None
     process.kill()
     process.join()
     return cost

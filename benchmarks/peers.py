@@ -23,7 +23,7 @@ SHAPES = {
     "10k items, 500k votes": {"items": 10_000, "judges": 1, "pairs": 500_000, **VOTES},
     "2k items, 500 judges, 200k votes": {"items": 2_000, "judges": 500, "pairs": 400, **VOTES},
 }
-LIMIT = 60
+LIMIT = 40
 
 
 def ours(path, function="rank", **options):

@@ -40,6 +40,7 @@ _AS_GOOD_AS_BEST = 0.95
 _CLOSEST_ON_MERIT = 0.98
 _FAINT_AGREEMENT = 0.4  # of a good judge's
 _PRESUMPTION = 4
+_CLEAR_SUPPORT = 0.2
 _ROUNDS = 5
 
 
@@ -124,7 +125,9 @@ class _Panel:
         say = self.overlap * self.distance * np.abs(self.correlation) * self.originality
         for _ in range(3):
             endorsement = _row_means(self.correlation, say * (informative + 1e-3))
-            informative = _informative(endorsement, self.evidence, endorsement.max(), presumption)
+            best = endorsement.max()
+            evidence = self.evidence * _telling(best / 1.5) ** 2
+            informative = _informative(endorsement, evidence, best, presumption)
         return informative, np.clip(2 * ratio(endorsement, endorsement.max(), 1), 0.01, 1)
 
     def corroborate(self, standing: Floats, informative: Floats) -> tuple[Floats, Floats]:
@@ -189,10 +192,18 @@ def _informative(
     return sigmoid(presumption + (agreement - faint / 2) * faint * precision)
 
 
+def _telling(best: float) -> float:
+    """Near 0 where even the best judge finds little agreement, as on pairs picked for being close.
+
+    Differences then say more about the pairs than about the judges.
+    """
+    return float(np.clip(best / _CLEAR_SUPPORT, 0, 1) ** 2)
+
+
 def _relative(support: Floats, best: float, evidence: Floats) -> Floats:
     """Support as a share of the best, drawn toward 1 where the evidence is thin."""
     certainty = evidence * best**2 / (evidence * best**2 + _PRIOR_AGREEMENTS)
-    shortfall = certainty * (1 - np.clip(support / best, 0, 1))
+    shortfall = certainty * _telling(best) * (1 - np.clip(support / best, 0, 1))
     return np.minimum((1 - shortfall) / _AS_GOOD_AS_BEST, 1)
 
 
