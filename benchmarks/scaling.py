@@ -73,8 +73,8 @@ def doors(command, source, **options):
     return in_python, measure_command(JURYRANK, command, source, *flags)
 
 
-def coin(context, a, b, **_):
-    return 0.7 if a > b else 0.3
+def coin(text_a, text_b):
+    return 0.7 if text_a > text_b else 0.3
 
 
 def collect_afresh(items, store):
