@@ -123,10 +123,11 @@ class _Panel:
         """
         informative: Floats = np.ones(len(self.correlation))
         say = self.overlap * self.distance * np.abs(self.correlation) * self.originality
+        solid = self.evidence**2 / (self.evidence + _PRIOR_AGREEMENTS)
         for _ in range(3):
             endorsement = _row_means(self.correlation, say * (informative + 1e-3))
             best = endorsement.max()
-            evidence = self.evidence * _telling(best / 1.5) ** 2
+            evidence = solid * _telling(best / 1.5) ** 2
             informative = _informative(endorsement, evidence, best, presumption)
         return informative, np.clip(2 * ratio(endorsement, endorsement.max(), 1), 0.01, 1)
 
